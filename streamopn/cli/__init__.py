@@ -1,0 +1,65 @@
+"""The command line. Each command is a file here that parses and calls, and imports its work lazily."""
+
+import importlib
+import sys
+from typing import Any
+
+import click
+
+from streamopn.model.errors import StreamopnError
+from streamopn.model.text import printable
+
+COMMANDS = (
+    "demo",
+    "run",
+    "info",
+    "replay",
+    "dashboard",
+    "report",
+    "summary",
+    "batch",
+    "fleet",
+    "measures",
+    "keygen",
+)
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> Any:
+        if cmd_name in COMMANDS:
+            return getattr(importlib.import_module(f"{__name__}.{cmd_name}"), cmd_name)
+        return None
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
+@click.version_option(package_name="streamopn", prog_name="streamopn")
+def streamopn() -> None:
+    """Watch multichannel streams live: ordinal networks, entropies and synchronization clusters.
+
+    Start with `streamopn demo`, then `streamopn run FILE`.
+    """
+
+
+def say(message: str) -> None:
+    """One line for the user, on standard error."""
+    click.echo(printable(message), err=True)
+
+
+def main() -> None:
+    try:
+        sys.exit(streamopn.main(prog_name="streamopn", standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message())
+    except click.ClickException as error:
+        say(f"streamopn: {error.format_message()} See --help.")
+        sys.exit(2)
+    except StreamopnError as error:
+        say(f"streamopn: {error}")
+        sys.exit(1)
+    except click.Abort:
+        sys.exit(130)

@@ -1,0 +1,1 @@
+"""What flows: streams, blocks, settings, records, results and errors."""

@@ -1,0 +1,29 @@
+"""The one way that hot loops are compiled."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeVar, overload
+
+import numba
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+@overload
+def kernel(function: F, /) -> F: ...
+@overload
+def kernel(**options: Any) -> Callable[[F], F]: ...
+def kernel(function: Any = None, /, **options: Any) -> Any:
+    """Compile with numba, cached on disk; `options` go to `numba.njit`.
+
+    The cache notices edits to a kernel's own file only, so a kernel calls no kernel from another file.
+    """
+    if function is None:
+        return partial(kernel, **options)
+    compiled = numba.njit(function, error_model="numpy", nogil=True, **options)
+    try:
+        compiled.enable_caching()
+    except RuntimeError:
+        # Neither the install nor the home folder is writable, so each process compiles for itself.
+        return compiled
+    return compiled

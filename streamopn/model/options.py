@@ -1,0 +1,100 @@
+"""An option is declared once, as a field of an `Options` class: keyword, flag and TOML key follow."""
+
+import difflib
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Self, get_args, get_type_hints
+
+import msgspec
+from msgspec import Meta, Struct
+
+from streamopn.model.errors import InputError
+
+
+def about(help: str, metavar: str | None = None, parse: Callable[[Any], Any] | None = None) -> Meta:
+    """An option's help. `parse` turns the forms that people type into the field's type."""
+    return Meta(description=help, extra={"metavar": metavar, "parse": parse})
+
+
+def several(value: Any) -> list[Any]:
+    """A list from one value, a sequence, or text with commas."""
+    items = value if isinstance(value, list) else [value]
+    return [
+        part
+        for item in items
+        for part in (filter(None, map(str.strip, item.split(","))) if isinstance(item, str) else [item])
+    ]
+
+
+def repeated(value: Any) -> list[Any]:
+    """A list from one value or a sequence, leaving commas alone."""
+    return value if isinstance(value, list) else [value]
+
+
+def lower(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def unknown(what: str, name: str, known: Iterable[str]) -> InputError:
+    """The error for a misspelt name, with the nearest known one."""
+    known = list(known)
+    near = difflib.get_close_matches(name, known, n=1)
+    remedy = f"did you mean {near[0]!r}?" if near else f"choose from {', '.join(known[:40])}"
+    return InputError(f"unknown {what} {name!r}: {remedy}")
+
+
+class Options(Struct, frozen=True, kw_only=True):
+    """Fields are `Annotated[type, about(...)]`. None leaves a choice to streamopn."""
+
+    @classmethod
+    def declared(cls) -> dict[str, tuple[Any, Meta]]:
+        """Each option's type and its `about`."""
+        if cls not in _declared:
+            hints = get_type_hints(cls, include_extras=True)
+            _declared[cls] = {
+                name: (hints[name], get_args(hints[name])[-1]) for name in cls.__struct_fields__
+            }
+        return _declared[cls]
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> Self:
+        """Check and convert values from Python, the command line or TOML."""
+        declared, values = cls.declared(), {}
+        for name, value in given.items():
+            if name not in declared:
+                raise unknown("setting", name, declared)
+            if value is not None:
+                values[name] = _convert(name, _plain(value), *declared[name])
+        return cls(**values)
+
+    @classmethod
+    def among(cls, given: Mapping[str, Any]) -> Self:
+        """Like `of`, from a mapping that holds other options too."""
+        return cls.of({name: value for name, value in given.items() if name in cls.__struct_fields__})
+
+    def to_dict(self) -> dict[str, Any]:
+        return _plain(msgspec.structs.asdict(self))
+
+
+_declared: dict[type, dict[str, Any]] = {}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [_plain(item) for item in value]
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _convert(name: str, value: Any, kind: Any, meta: Meta) -> Any:
+    extra = meta.extra or {}
+    try:
+        return msgspec.convert(extra["parse"](value) if extra["parse"] else value, kind, strict=False)
+    except msgspec.ValidationError as error:
+        rule = re.sub(r"`| \| null| - at .*|, got .*", "", str(error)).lower()
+        form = f"give {extra['metavar']}" if "|" in (extra["metavar"] or "") else rule
+        raise InputError(f"{name} cannot be {value!r}: {form}") from None

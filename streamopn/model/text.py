@@ -1,0 +1,63 @@
+"""Names from a stream stay text in terminals, spreadsheets and paths."""
+
+import datetime
+import re
+import zlib
+from collections.abc import Sequence
+
+# Times from 1990 to 2200 are read as seconds since 1970; no recording lasts that long.
+_DATES = (6.3e8, 7.3e9)
+
+
+def printable(text: str) -> str:
+    r"""Spell out control characters, so that text cannot drive a terminal.
+
+    >>> print(printable("Cz\x1b[2J"))
+    Cz\x1b[2J
+    """
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def cell(text: str) -> str:
+    """Keep a spreadsheet from running text as a formula.
+
+    >>> cell("=1+1"), cell("Cz")
+    ("'=1+1", 'Cz')
+    """
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def file_name(text: str) -> str:
+    """One safe path component. A checksum keeps apart the names that had to change.
+
+    >>> file_name("pump-3"), file_name("../etc")
+    ('pump-3', '___etc-db306e33')
+    """
+    safe = re.sub(r"[^\w-]", "_", text)[:50]
+    return safe if safe and safe == text else f"{safe}-{zlib.crc32(text.encode()):08x}"
+
+
+def is_date(time: float) -> bool:
+    """Whether a time on a source's clock counts seconds since 1970."""
+    return _DATES[0] < time < _DATES[1]
+
+
+def clock_time(time: float) -> str:
+    """A time on a source's clock, for people.
+
+    >>> clock_time(12.5), clock_time(1583748873)
+    ('12.5 s', '2020-03-09 10:14:33')
+    """
+    if is_date(time):
+        return f"{datetime.datetime.fromtimestamp(time, datetime.UTC):%Y-%m-%d %H:%M:%S}"
+    return f"{round(time, 2):,.10g} s"
+
+
+def listing(names: Sequence[str], most: int = 6) -> str:
+    """A list that fits in a sentence.
+
+    >>> listing(["a", "b", "c", "d"], most=2)
+    'a, b and 2 more'
+    """
+    shown = ", ".join(names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most} more"

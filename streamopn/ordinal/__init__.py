@@ -1,0 +1,1 @@
+"""Ordinal patterns: encoders, counters, and pure functions of the counts."""

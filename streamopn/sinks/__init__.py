@@ -1,0 +1,1 @@
+"""Where records and samples go: one file per format or transport."""

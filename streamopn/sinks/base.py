@@ -1,0 +1,31 @@
+"""What every consumer of records offers the run loop."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Self
+
+from streamopn.model.records import Record
+
+
+class Sink(ABC):
+    """Takes the records of every stream of a run, each stream's header first."""
+
+    @abstractmethod
+    def write(self, records: Sequence[Record]) -> None:
+        """Take what is of use, without waiting for any reader."""
+
+    def wants_detail(self, stream: str) -> bool:
+        """Asked after each batch of frames: whether to make a `Detail` record too."""
+        return False
+
+    def flush(self) -> None:  # noqa: B027
+        """Called several times a second, also while no samples arrive."""
+
+    def close(self) -> None:  # noqa: B027
+        """Finish, in bounded time."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()

@@ -1,0 +1,1 @@
+"""Synchronization matrices and their clusters."""

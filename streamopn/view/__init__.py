@@ -1,0 +1,1 @@
+"""Displays: the terminal, the dashboard and the report."""
