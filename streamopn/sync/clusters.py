@@ -1,0 +1,110 @@
+"""What a cluster analysis finds, and its last step: strengths and participation from the trimmed matrix."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numba import uint64
+from numpy.typing import ArrayLike
+
+from streamopn.model.arrays import Floats, Ints
+from streamopn.model.errors import InputError
+from streamopn.model.kernel import kernel
+
+
+@dataclass(frozen=True, eq=False)
+class Clusters:
+    """Clusters of channels, numbered from the strongest."""
+
+    # Per channel: its cluster, or -1 for none.
+    labels: Ints
+    # Per cluster: the top eigenvalue λ of its own block of the matrix.
+    strengths: Floats
+    # Per channel: λ·v² in its cluster; 0 outside any, and NaN if the channel had no data.
+    participation: Floats
+
+    @property
+    def members(self) -> list[list[int]]:
+        """The channels of each cluster."""
+        return [np.flatnonzero(self.labels == label).tolist() for label in range(len(self.strengths))]
+
+
+def as_matrix(values: ArrayLike) -> Floats:
+    """A copy of a square, symmetric matrix, with NaN for whatever is undefined."""
+    try:
+        matrix = np.ma.filled(np.ma.asarray(values) * 1.0, np.nan)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"the matrix must hold numbers: {error}") from None
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or matrix.dtype.kind != "f":
+        raise InputError(
+            f"expected a square real matrix like SyncMatrix.plv, got {matrix.dtype} of shape {matrix.shape}"
+        )
+    matrix = np.where(np.isfinite(matrix), matrix, np.nan).astype(np.float64, order="C")
+    if (np.abs(matrix - matrix.T) > 1e-5).any():
+        raise InputError("the matrix is not symmetric: if it holds one triangle, add its transpose")
+    return matrix
+
+
+def trim(matrix: Floats, groups: Ints, known: Ints) -> tuple[Ints, Floats, Floats]:
+    """The fields of `Clusters`, from a group or -1 for each of the `known` channels of the matrix.
+
+    An undefined pair counts as 0, and the diagonal as 1.
+    """
+    labels, participation = np.full(len(matrix), -1), np.full(len(matrix), np.nan)
+    participation[known] = 0
+    found = []
+    for group in range(groups.max(initial=-1) + 1):
+        members = known[groups == group]
+        if len(members) > 1:
+            block = _block(matrix, members)
+            strength, vector = _power_iteration(block)
+            if not strength > 0:
+                values, vectors = np.linalg.eigh(block)
+                strength, vector = values[-1], vectors[:, -1]
+            if strength > 1 + 1e-9:
+                participation[members] = strength * vector**2
+                found.append((strength, members))
+    # Clusters of equal strength are numbered by their first channel.
+    found.sort(key=lambda cluster: (-round(cluster[0], 9), cluster[1][0]))
+    for label, (_, members) in enumerate(found):
+        labels[members] = label
+    return labels, np.array([strength for strength, _ in found], float), participation
+
+
+@kernel
+def _block(matrix: Floats, members: Ints) -> Floats:
+    block = np.empty((len(members), len(members)))
+    for i in range(len(members)):
+        for j in range(len(members)):
+            value = matrix[uint64(members[i]), uint64(members[j])]
+            block[i, j] = value if value == value else 0.0
+        block[i, i] = 1.0
+    return block
+
+
+@kernel(fastmath={"contract", "reassoc"})
+def _power_iteration(block: Floats) -> tuple[float, Floats]:
+    """The top eigenpair, which in a tight cluster takes a few steps; an eigenvalue of 0 if it takes many."""
+    size = len(block)
+    vector, image = np.empty(size), np.empty(size)
+    for i in range(size):
+        # Irregular, so that no pattern of signs is orthogonal to it.
+        image[i] = 1 + 0.01 * np.sin(i * i + 1.0)
+    value = 0.0
+    for _ in range(100):
+        norm = residual = 0.0
+        for i in range(size):
+            norm += image[i] ** 2
+        for i in range(size):
+            vector[i] = image[i] / np.sqrt(norm)
+        value = 0.0
+        for i in range(size):
+            total = 0.0
+            for j in range(size):
+                total += block[i, j] * vector[j]
+            image[i] = total
+            value += total * vector[i]
+        for i in range(size):
+            residual += (image[i] - value * vector[i]) ** 2
+        if residual < (1e-10 * value) ** 2:
+            return value, vector
+    return 0.0, vector

@@ -1,0 +1,34 @@
+"""The equal-time correlation between every two channels."""
+
+import numpy as np
+
+from streamopn.model.arrays import Floats
+from streamopn.model.errors import InputError
+from streamopn.sync.phasor_kernels import square
+from streamopn.sync.running_sums import RunningSums, by_offset
+
+
+class CorrelationMatrix(RunningSums):
+    """Pearson's correlation of every pair of real signals, over the last `window` samples or since the start.
+
+    Holes are treated as in `SyncMatrix`, and a constant channel is NaN. A sliding one can be given to
+    `significant_clusters`.
+
+    >>> pearson = CorrelationMatrix(channels=3, window=3)
+    >>> pearson.update_many([[1e8, 0, 0], [1, 30, 1], [2, 20, 3], [3, 10, 2]])
+    >>> pearson.correlation[0]
+    array([ 1. , -1. ,  0.5])
+    """
+
+    _dtype = float
+
+    @property
+    def correlation(self) -> Floats:
+        return square(by_offset(self._pairs, self._own, self.usable, self.samples, False))
+
+    @property
+    def signals(self) -> Floats:
+        """A copy of the window's samples in time order."""
+        if not self.window:
+            raise InputError("samples are kept only for a sliding window: give CorrelationMatrix a window")
+        return np.roll(self._ring, -self._seen % self.window, axis=0)[self.window - self.samples :]

@@ -1,0 +1,205 @@
+"""The compiled loops behind `SyncMatrix`.
+
+Unit phasors are rounded to multiples of 1 / GRID. Their products then add up in float64 with no rounding at
+all, so the order of summation cannot matter, and a row that leaves takes away exactly what it brought.
+
+Pairs are stored by offset: entry [d, i] belongs to channels i and (i + d) mod N, for d up to N / 2.
+That is half a matrix in rows of full length, which vectorise.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import uint64
+
+from streamopn.model.arrays import Bools, Floats
+from streamopn.model.kernel import kernel
+
+GRID = 2.0**21
+# Sums stay exact up to 2**53 / GRID**2 = 2,048.
+EXACT_ROWS = 2000
+REAL, IMAGINARY, COUNT = range(3)
+# Below this, 1 - (Re C)² is rounding: the channels are copies, and have no lag.
+_NO_LAG = 1e-11
+
+
+@kernel
+def store_analytic(analytic: np.ndarray, ring: np.ndarray, clock: int) -> None:
+    """Write the unit phasors of `analytic` to the ring, from row `clock` on; NaN where there is no phase."""
+    for row in range(len(analytic)):
+        values, out = analytic[row], ring[(clock + row) % len(ring)]
+        for i in range(len(values)):
+            x, y = values[i].real, values[i].imag
+            power = x * x + y * y
+            scale = GRID / np.sqrt(power) if 1e-300 < power < np.inf else np.nan
+            out[i] = complex(np.rint(x * scale) / GRID, np.rint(y * scale) / GRID)
+
+
+@kernel
+def store_radians(radians: Floats, ring: np.ndarray, clock: int) -> None:
+    """Like `store_analytic`, from angles."""
+    for row in range(len(radians)):
+        values, out = radians[row], ring[(clock + row) % len(ring)]
+        for i in range(len(values)):
+            turns = values[i] * (0.5 / np.pi)
+            # Taylor series at a quarter of the angle, doubled twice: good to 1e-9, and it vectorises.
+            t = (turns - np.rint(turns)) * (np.pi / 2)
+            x = y = 1.0
+            for n in (10, 8, 6, 4, 2):
+                x = 1 - t * t * x * (1 / (n * (n - 1)))
+                y = 1 - t * t * y * (1 / (n * (n + 1)))
+            y *= t
+            x, y = x * x - y * y, 2 * x * y
+            out[i] = complex(np.rint((x * x - y * y) * GRID) / GRID, np.rint(2 * x * y * GRID) / GRID)
+
+
+@kernel(fastmath={"contract", "reassoc"})
+def slide(ring: np.ndarray, start: int, stop: int, window: int, sums: Floats) -> int:
+    """Add the ring's rows from `start` to `stop`, and take away those `window` earlier (if it is not 0).
+
+    Rows without a hole are left out of the COUNT sums: the change in their number is returned.
+    """
+    _, offsets, channels = sums.shape
+    # The entering and the leaving row, wrapped around so that channel i + d needs no modulo.
+    rows = np.zeros((stop - start, 6, channels + offsets))
+    whole, holed = 0, False
+    for k in range(stop - start):
+        for side in range(2 if 0 < window <= start + k else 1):
+            phasors = ring[(start + k - side * window) % len(ring)]
+            x, y, valid = rows[k, side], rows[k, 2 + side], rows[k, 4 + side]
+            holes = 0
+            for i in range(channels):
+                known = phasors[i].real == phasors[i].real
+                x[i] = phasors[i].real if known else 0.0
+                y[i] = phasors[i].imag if known else 0.0
+                holes += not known
+            for i in range(offsets):
+                x[uint64(channels + i)], y[uint64(channels + i)] = x[i], y[i]
+            if holes:
+                holed = True
+                for i in range(channels + offsets):
+                    valid[i] = x[i] != 0 or y[i] != 0
+            else:
+                whole += 1 - 2 * side
+    for d in range(offsets):
+        for k in range(stop - start):
+            for i in range(channels):
+                j = uint64(i + d)
+                xi, old_xi, yi, old_yi = rows[k, 0, i], rows[k, 1, i], rows[k, 2, i], rows[k, 3, i]
+                xj, old_xj, yj, old_yj = rows[k, 0, j], rows[k, 1, j], rows[k, 2, j], rows[k, 3, j]
+                sums[REAL, d, i] += xi * xj + yi * yj - old_xi * old_xj - old_yi * old_yj
+                sums[IMAGINARY, d, i] += yi * xj - xi * yj - old_yi * old_xj + old_xi * old_yj
+            if holed:
+                for i in range(channels):
+                    j = uint64(i + d)
+                    sums[COUNT, d, i] += rows[k, 4, i] * rows[k, 4, j] - rows[k, 5, i] * rows[k, 5, j]
+    return whole
+
+
+@kernel
+def factors(ring: np.ndarray, start: int, stop: int) -> tuple[Floats, Floats, np.ndarray]:
+    """Two real matrices with left.T @ right = Re + Im of these rows' sums, and the masks of holed rows."""
+    count, channels = stop - start, ring.shape[1]
+    left, right = np.empty((2 * count, channels)), np.empty((2 * count, channels))
+    valid, holed = np.empty((count, channels), np.float32), 0
+    for k in range(count):
+        phasors = ring[(start + k) % len(ring)]
+        holes = 0
+        for i in range(channels):
+            known = phasors[i].real == phasors[i].real
+            x = np.float64(phasors[i].real) if known else 0.0
+            y = np.float64(phasors[i].imag) if known else 0.0
+            left[2 * k, i], left[2 * k + 1, i] = y + x, y - x
+            right[2 * k, i], right[2 * k + 1, i] = x, y
+            valid[holed, i] = known
+            holes += not known
+        holed += holes > 0
+    return left, right, valid[:holed]
+
+
+@kernel
+def add_product(product: Floats, sign: float, symmetric: Floats, antisymmetric: Floats | None) -> None:
+    """Add the two parts of a square matrix to sums that are stored by offset."""
+    offsets, channels = symmetric.shape
+    # In tiles, because the matrix is read along its diagonals.
+    for first in range(0, channels, 8):
+        for d in range(offsets):
+            for i in range(first, min(first + 8, channels)):
+                j = i + d if i + d < channels else i + d - channels
+                above, below = product[uint64(i), uint64(j)], product[uint64(j), uint64(i)]
+                symmetric[d, uint64(i)] += sign * 0.5 * (above + below)
+                if antisymmetric is not None:
+                    antisymmetric[d, uint64(i)] += sign * 0.5 * (above - below)
+
+
+@kernel
+def _scales(sums: Floats, whole: int, rows: int, chosen: Bools) -> Floats:
+    """Per channel, wrapped around: what undoes the rounding of its phasors' length, or 0 to leave it out."""
+    _, offsets, channels = sums.shape
+    scales = np.empty(channels + offsets)
+    for i in range(channels):
+        count = whole + sums[COUNT, 0, i]
+        scales[i] = count / sums[REAL, 0, i] if chosen[i] and 2 * count >= max(rows, 1) else 0.0
+    for i in range(offsets):
+        scales[channels + i] = scales[i]
+    return scales
+
+
+@kernel(inline="always")
+def _pair(real: float, imaginary: float, count: float, scale: float, rows: int) -> tuple[bool, Any, Any]:
+    """Whether a pair is defined, its PLV and its ciPLV. Roots are taken in float32, which is much quicker."""
+    real2, imaginary2, count2 = real * real * scale, imaginary * imaginary * scale, count * count
+    one = np.float32(1)
+    plv = np.sqrt(min(np.float32(real2 + imaginary2) / np.float32(count2), one))
+    ciplv = np.sqrt(min(np.float32(imaginary2) / np.float32(count2 - real2), one))
+    return (
+        (scale > 0) & (4 * count >= rows),
+        plv,
+        ciplv if count2 - real2 > _NO_LAG * count2 else np.float32(0),
+    )
+
+
+@kernel(fastmath={"reassoc"})
+def means(sums: Floats, whole: int, rows: int, chosen: Bools) -> tuple[float, float]:
+    """The mean PLV and ciPLV over the defined pairs of the chosen channels."""
+    _, offsets, channels = sums.shape
+    scales = _scales(sums, whole, rows, chosen)
+    pairs = plvs = ciplvs = 0.0
+    for d in range(1, offsets):
+        # At half the way round, the second half of the row repeats the first.
+        for i in range(d if 2 * d == channels else channels):
+            scale = scales[i] * scales[uint64(i + d)]
+            count = whole + sums[COUNT, d, i]
+            defined, plv, ciplv = _pair(sums[REAL, d, i], sums[IMAGINARY, d, i], count, scale, rows)
+            pairs += defined
+            plvs += plv if defined else 0.0
+            ciplvs += ciplv if defined else 0.0
+    return plvs / pairs, ciplvs / pairs
+
+
+@kernel
+def by_offset(sums: Floats, whole: int, rows: int, chosen: Bools, lagged: bool) -> Floats:
+    """Each pair's ciPLV if `lagged`, or else its PLV."""
+    _, offsets, channels = sums.shape
+    scales = _scales(sums, whole, rows, chosen)
+    values = np.empty((offsets, channels))
+    for d in range(offsets):
+        for i in range(channels):
+            scale = scales[i] * scales[uint64(i + d)]
+            count = whole + sums[COUNT, d, i]
+            defined, plv, ciplv = _pair(sums[REAL, d, i], sums[IMAGINARY, d, i], count, scale, rows)
+            values[d, i] = (ciplv if lagged else plv) if defined else np.nan
+    return values
+
+
+@kernel
+def square(values: Floats) -> Floats:
+    """The symmetric matrix of values that are stored by offset."""
+    offsets, channels = values.shape
+    matrix = np.empty((channels, channels))
+    for first in range(0, channels, 8):
+        for d in range(offsets):
+            for i in range(first, min(first + 8, channels)):
+                j = i + d if i + d < channels else i + d - channels
+                matrix[uint64(i), uint64(j)] = matrix[uint64(j), uint64(i)] = values[d, uint64(i)]
+    return matrix
