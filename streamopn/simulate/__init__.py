@@ -1,1 +1,5 @@
-"""Seeded test systems."""
+"""Seeded systems whose right answers are known."""
+
+from streamopn.simulate.simulation import Simulation, samples
+
+__all__ = ["Simulation", "samples"]
