@@ -1,0 +1,57 @@
+"""The entropies that every frame needs, compiled, straight from a counter's table."""
+
+import numpy as np
+
+from streamopn.model.arrays import Floats, Ints
+from streamopn.model.kernel import kernel
+from streamopn.ordinal.encoder import Codes
+
+_SMALL_TERMS = np.arange(4096) * np.log2(np.maximum(np.arange(4096), 1))
+
+
+@kernel
+def _term(count: int) -> float:
+    return _SMALL_TERMS[np.uint64(count)] if count < len(_SMALL_TERMS) else count * np.log2(count)
+
+
+@kernel
+def _bits(total: int, terms: float) -> float:
+    """Exactly 0 for a single pattern, and NaN for none."""
+    return (_term(total) - terms) / total if total else np.nan
+
+
+@kernel
+def row_entropies(counts: Ints, size: int) -> Floats:
+    """The entropy of the first `size` counts of each row."""
+    bits = np.empty(len(counts))
+    for row in range(len(counts)):
+        total, terms = 0, 0.0
+        for code in range(size):
+            total += counts[row, code]
+            terms += _term(counts[row, code])
+        bits[row] = _bits(total, terms)
+    return bits
+
+
+@kernel
+def network_entropies(links: Ints, latest: Codes, size: int) -> Floats:
+    """H_O and H_T of each row of linked codes. Every pattern but the latest is the start of one link."""
+    bits = np.empty((2, len(links)))
+    for group in range(len(links)):
+        patterns, pattern_terms, changes, change_terms = 0, 0.0, 0, 0.0
+        for source in range(size):
+            first = source * (size + 1)
+            leaving, terms = 0, 0.0
+            for target in range(size):
+                count = links[group, np.uint64(first + target)] * (target != source)
+                leaving += count
+                terms += _term(count)
+            changes += leaving
+            change_terms += terms
+            seen = leaving + links[group, first + source] + links[group, first + size]
+            seen += latest[group] == source
+            patterns += seen
+            pattern_terms += _term(seen)
+        bits[0, group] = _bits(patterns, pattern_terms)
+        bits[1, group] = _bits(changes, change_terms)
+    return bits
