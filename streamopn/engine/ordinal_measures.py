@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 from streamopn.model.arrays import Floats, Ints
+from streamopn.model.settings import Settings
 from streamopn.ordinal import measures
 from streamopn.ordinal.graph import Links, missing_link_share
 from streamopn.ordinal.tallies import ChannelPatterns, GroupNetworks
@@ -50,6 +51,8 @@ class OrdinalMeasure(NamedTuple):
     per: Literal["channel", "group"]
     # From `Channels` to an array with an entry per channel, or from a `Group` to that group's entry.
     compute: Callable[[Any], Any]
+    # An entry is one number, which a table can hold and an alert can watch; otherwise it is a list.
+    scalar: bool = True
 
 
 def _of_counts(help: str, function: Callable[[Ints], Floats]) -> OrdinalMeasure:
@@ -106,15 +109,25 @@ ORDINAL_MEASURES: dict[str, OrdinalMeasure] = {
         "A list: each pattern's share of the samples.",
         "group",
         lambda group: measures.frequencies(group.counts),
+        scalar=False,
     ),
     "pattern_frequencies_without_self_loops": OrdinalMeasure(
         "A list: each pattern's share of the changes.",
         "group",
         lambda group: measures.frequencies(group.links.changes().departures()),
+        scalar=False,
     ),
     "dominant_route": OrdinalMeasure(
         "A list: the cycle of patterns along the heaviest links; π1 is 0.",
         "group",
         lambda group: group.links.dominant_route(),
+        scalar=False,
     ),
 }
+
+
+def further_delays(settings: Settings) -> dict[str, int]:
+    """The per-channel measure that holds each delay of the permutation entropy but the first."""
+    return {
+        f"permutation_entropy_delay_{delay}": delay for delay in list(dict.fromkeys(settings.pe_delay))[1:]
+    }

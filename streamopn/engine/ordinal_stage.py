@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from streamopn.engine.ordinal_measures import ORDINAL_MEASURES, Channels, Group
+from streamopn.engine.ordinal_measures import ORDINAL_MEASURES, Channels, Group, further_delays
 from streamopn.engine.stage import Plan, Stage
 from streamopn.model.arrays import Floats, whole_number
 from streamopn.model.errors import InputError
@@ -26,7 +26,7 @@ class OrdinalStage(Stage):
         if not settings.pe_delay:
             raise InputError("pe_delay cannot be empty: give a number of samples, or several")
         order = whole_number("pe_order", settings.pe_order, 2, MAX_ORDER)
-        delay, *other_delays = delays = dict.fromkeys(settings.pe_delay)
+        delay, others = settings.pe_delay[0], further_delays(settings)
         self._plan = plan
         self._asked = {name: ORDINAL_MEASURES[name] for name in settings.measure if name in ORDINAL_MEASURES}
         self._smoother = Smoother(channels, settings.smooth, plan.rate) if settings.smooth else None
@@ -35,10 +35,8 @@ class OrdinalStage(Stage):
         )
         self._patterns = ChannelPatterns(channels, window, order, delay, "weighted_entropy" in self._asked)
         self._other_delays = {
-            f"permutation_entropy_delay_{other}": ChannelPatterns(
-                channels, window, order, other, copies=len(delays)
-            )
-            for other in other_delays
+            name: ChannelPatterns(channels, window, order, other, copies=1 + len(others))
+            for name, other in others.items()
         }
         lengths = (2 * window, window + self._patterns.span) if "js_distance" in self._asked else ()
         self._longer = [ChannelPatterns(channels, length, order, delay) for length in lengths]
