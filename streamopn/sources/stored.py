@@ -1,0 +1,54 @@
+"""What the readers of files and arrays share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from streamopn.model.errors import SourceError, StreamopnError
+from streamopn.model.stream import StreamInfo
+
+# Values in one block: enough to hide the cost of a call, and few enough to stay in the processor's cache.
+BLOCK_VALUES = 2**18
+
+
+class UnknownRateError(SourceError):
+    """A source that states no rate. `info` holds what is known without it."""
+
+    def __init__(self, info: StreamInfo, cause: str = "states no rate and has no time column") -> None:
+        super().__init__(f"{info.name} {cause}: give --rate HZ (in Python, rate=)")
+        self.info = info
+
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        # Worker processes hand their errors back by pickling them.
+        return SourceError, (str(self),)
+
+
+def block_rows(channels: int) -> int:
+    return max(BLOCK_VALUES // channels, 1)
+
+
+def stream_name(path: str) -> str:
+    """A file's stem, also where it is compressed."""
+    file = Path(path)
+    return Path(file.stem).stem if file.suffix.lower() in (".gz", ".bz2", ".zst") else file.stem
+
+
+def rate_notes(given: float | None, stated: float) -> tuple[str, ...]:
+    """A line for a --rate that overrules the source's own."""
+    if given is None or abs(given / stated - 1) < 1e-6:
+        return ()
+    return (f"Using the given rate of {given:g} Hz; the source says {stated:g} Hz.",)
+
+
+@contextmanager
+def reading(path: str, what: str) -> Iterator[None]:
+    """Turn whatever a format's library raises on a damaged file into one line."""
+    try:
+        yield
+    except StreamopnError:
+        raise
+    except Exception as error:
+        cause = " ".join(str(error).split())[:200].rstrip(".") or type(error).__name__
+        raise SourceError(
+            f"cannot read {path} as {what} ({cause}): check the file, or export it again"
+        ) from None
