@@ -1,0 +1,203 @@
+"""Synchrony in one band: phases in, a `BandFrame` out."""
+
+import math
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from streamopn.engine.band_measures import BAND_MEASURES, Reading
+from streamopn.engine.band_window import BandWindow
+from streamopn.engine.stage import Plan, Stage
+from streamopn.engine.tracking import ClusterTracker
+from streamopn.model.arrays import Floats
+from streamopn.model.errors import InputError
+from streamopn.model.records import BandFrame, Cluster, Frame
+from streamopn.model.settings import Band, band_name
+from streamopn.model.state import State
+from streamopn.phase.base import Phases
+from streamopn.phase.estimator import PhaseEstimator
+from streamopn.phase.given import AnglePhase, PairPhase
+from streamopn.phase.rotation import COHERENCE_INDEX
+from streamopn.phase.wide import CurvaturePhase, HilbertPhase
+from streamopn.sync.chance import chance_plv
+from streamopn.sync.clusters import Clusters
+from streamopn.sync.significant import significant_clusters
+
+_GIVEN: dict[str, Any] = {"angles": AnglePhase, "pairs": PairPhase}
+_FILTERED: dict[str, Any] = {"band": PhaseEstimator, "hilbert": HilbertPhase, "curvature": CurvaturePhase}
+
+
+def band_stages(plan: Plan) -> list["BandStage"]:
+    """A stage for each band, or the one for phases that are given."""
+    if plan.settings.phase in _GIVEN:
+        return [BandStage(plan, None)]
+    return [BandStage(plan, band) for band in plan.settings.band or ()]
+
+
+class BandStage(Stage):
+    """Keeps the phasors of the samples whose index is a multiple of `thinning`, and reads windows of them."""
+
+    _saved = ("_phases", "_rows", "_held", "_windows", "_tracker", "_period", "_clustered_at", "_chance")
+
+    def __init__(self, plan: Plan, band: Band | None) -> None:
+        self._plan, self._band, settings = plan, band, plan.settings
+        self._phases = phases = _phases(plan, band)
+        # An oscillator that is given as x and y goes by the name of its x.
+        self._spacing = phases.channels // phases.outputs
+        self._names = plan.channels[:: self._spacing]
+        self._outputs = {name: n // self._spacing for n, name in enumerate(plan.channels)}
+        self._measures = {name: BAND_MEASURES[name] for name in settings.measure if name in BAND_MEASURES}
+        wanted = {settings.coupling, *(measure.needs for measure in self._measures.values())}
+        extras: list[str] = [name for name in ("correlation", "wpli") if name in wanted]
+
+        most = phases.thinning
+        if band and "correlation" in extras:
+            # Unlike phasors, real signals must be sampled at over twice their highest frequency.
+            most = max(min(most, int(plan.rate / (2.5 * band[1]))), 1)
+        self.thinning = next((d for d in range(most, most * 3 // 4, -1) if plan.window % d == 0), most)
+        # Where the thinning does not divide the window, a frame holds one of two numbers of phasors.
+        self._fewest, longest = plan.window // self.thinning, -(-plan.window // self.thinning)
+        near = sum(band) / 2 if band and settings.phase == "band" else 0.0
+        self._windows = [
+            BandWindow(phases.outputs, rows, plan.rate / self.thinning, near, extras)
+            for rows in range(self._fewest, longest + 1)
+        ]
+        # Phasors wait here for the next frame, so that the windows stay as the last frame saw them.
+        self._rows = np.zeros(
+            (min(plan.hop, plan.window) // self.thinning + 2, phases.outputs), np.complex128
+        )
+        self._held = 0
+        self._latest = self._windows[0], np.zeros(phases.outputs, bool)
+
+        self._tracker = ClusterTracker(self._names)
+        self._clusters: list[Cluster] = []
+        self._period, self._clustered_at, self._chance = -1, 0, math.nan
+
+    def update(self, segment: Floats) -> None:
+        while len(segment) > (room := (len(self._rows) - self._held) * self.thinning):
+            self._held += self._phases.write(segment[:room], self.thinning, self._rows[self._held :])
+            self._pass_on()
+            segment = segment[room:]
+        self._held += self._phases.write(segment, self.thinning, self._rows[self._held :])
+
+    def interrupt(self) -> None:
+        self._pass_on()
+        self._phases.skip()
+        for window in self._windows:
+            window.rotation.interrupt()
+
+    def jump(self, count: int) -> None:
+        self._pass_on()
+        before = -self._phases.sample // self.thinning
+        self._phases.skip(count)
+        rows = min(before + -(-self._phases.sample // self.thinning), self._fewest + 1)
+        for window in self._windows:
+            window.take(np.full((rows, len(self._names)), complex(np.nan, np.nan)))
+
+    def read(self, frame: Frame) -> None:
+        self._pass_on()
+        plan, start = self._plan, frame.sample - self._plan.window
+        window = self._windows[-start // self.thinning - -frame.sample // self.thinning - self._fewest]
+        usable, values = window.sync.usable, window.rotation.results()[:COHERENCE_INDEX]
+        unusable = {}
+        if frame.reasons or not usable.all():
+            reasons = {n: self._phases.reason(n) for n in np.flatnonzero(~usable).tolist()}
+            reasons |= {self._outputs[name]: reason for name, reason in frame.reasons.items()}
+            unusable = {self._names[n]: reasons[n] for n in sorted(reasons)}
+            usable[list(reasons)] = False
+            values[:, ~usable] = np.nan
+        self._latest = window, usable
+        mean_plv, mean_ciplv = window.sync.means(usable if unusable else None)
+
+        reading = Reading(window, usable, plan.settings.coupling)
+        if (
+            start // plan.recluster != self._period
+            or math.isnan(mean_plv) != math.isnan(self._chance)
+            or (unusable and any(name in unusable for cluster in self._clusters for name in cluster.channels))
+        ):
+            found, self._chance = self._cluster(reading)
+            self._clusters = self._tracker.update(found, frame.sample)
+            self._period, self._clustered_at = start // plan.recluster, frame.sample
+
+        frequency, amplitude = self._spread(values, 1).tolist()
+        result = BandFrame(
+            self._band and list(self._band),
+            mean_plv,
+            self._chance,
+            mean_ciplv,
+            frequency,
+            amplitude,
+            self._clustered_at,
+            self._clusters[:],
+            unusable,
+        )
+        if plan.settings.matrices:
+            result.plv = self._spread(reading.matrix("plv"), 2).tolist()
+        for name, measure in self._measures.items():
+            result.measures[name] = self._listed(measure.compute(reading), measure.per)
+        frame.sync.append(result)
+
+    def latest_matrix(self) -> Floats:
+        """The matrix that the last frame's clusters come from, with NaN for its unusable channels."""
+        window, usable = self._latest
+        return self._spread(window.matrix(self._plan.settings.coupling, usable), 2)
+
+    def state(self) -> State:
+        return super().state() | {"clusters": msgspec.to_builtins(self._clusters)}
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        self._clusters = msgspec.convert(state["clusters"], list[Cluster])
+
+    def _pass_on(self) -> None:
+        if self._held:
+            for window in self._windows:
+                window.take(self._rows[: self._held])
+            self._held = 0
+
+    def _cluster(self, reading: Reading) -> tuple[Clusters, float]:
+        """The window's clusters, and the mean PLV that chance would give."""
+        window, usable, coupling = reading.window, reading.usable, reading.coupling
+        if self._plan.settings.clusters == "paper":
+            return reading.eigen, chance_plv(window.sync, usable)
+        found = significant_clusters(window.sums(coupling), usable, matrix=reading.matrix(coupling))
+        return found, found.chance if coupling == "plv" else chance_plv(window.sync, usable)
+
+    def _spread(self, values: Floats, axes: int) -> Floats:
+        """From a value per oscillator to one per channel, along the last `axes` axes."""
+        if self._spacing == 1:
+            return values
+        spread = np.full(values.shape[:-axes] + (self._phases.channels,) * axes, np.nan)
+        where: Any = (..., *[slice(None, None, self._spacing)] * axes)
+        spread[where] = values
+        return spread
+
+    def _listed(self, value: Any, per: str) -> Any:
+        if per == "band":
+            return value
+        if per == "rank":
+            return value.tolist() + [math.nan] * (self._phases.channels - len(value))
+        return self._spread(value, value.ndim).tolist()
+
+
+def _phases(plan: Plan, band: Band | None) -> Phases:
+    settings, channels = plan.settings, len(plan.channels)
+    if band is None:
+        return _GIVEN[settings.phase](channels)
+    phases = _FILTERED[settings.phase](
+        channels, plan.rate, band, settings.notch, settings.reference or "none"
+    )
+    # In less time, no two signals of the band can drift apart, so all would seem locked.
+    shortest = 2 / (band[1] - band[0])
+    if plan.window < round(shortest * plan.rate):
+        raise InputError(
+            f"a window of {plan.window / plan.rate:g} s is too short for the band {band_name(band)}: "
+            f"use at least {shortest:.3g} s, and better {20 * shortest:.3g} s"
+        )
+    if settings.phase == "band" and "coherence_index" in settings.measure:
+        raise InputError(
+            "coherence_index needs a wide band, since a narrow one smooths the phase: "
+            "add --phase hilbert and a band such as 0.02-2"
+        )
+    return phases

@@ -1,0 +1,54 @@
+"""What every way of taking phases has in common."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from streamopn.model.arrays import Complexes, Floats, as_block
+from streamopn.model.state import Stateful
+
+# Input that needs converting is taken in pieces that stay in the processor's cache.
+_PIECE_VALUES = 2**15
+
+
+class Phases(Stateful, ABC):
+    """Turns samples into complex numbers whose angle is the phase; NaN where there is none."""
+
+    # Columns in and out.
+    channels: int
+    outputs: int
+    # Rows this far apart say nearly all that the rows between them do.
+    thinning = 1
+    # The index of the next sample.
+    sample = 0
+
+    def transform(self, block: ArrayLike) -> Complexes:
+        """A row for each sample of a block of shape (samples, channels)."""
+        block = as_block(block, self.channels)
+        rows = np.empty((len(block), self.outputs), np.complex128)
+        length = max(_PIECE_VALUES // self.channels, 64)
+        for start in range(0, len(block), length):
+            piece = np.require(block[start : start + length], np.float64, ["C", "A", "W"])
+            self.write(piece, 1, rows[start : start + length])
+        return rows
+
+    @abstractmethod
+    def write(self, segment: Floats, stride: int, out: Complexes) -> int:
+        """Take C-contiguous float64 unchecked, and write the rows whose index is a multiple of `stride`.
+
+        Returns the number of rows, for which `out` must have room.
+        """
+
+    def skip(self, count: int = 0) -> None:
+        """Start afresh after `count` lost samples, or after a break of unknown length."""
+        self.sample += count
+
+    def reason(self, output: int) -> str:
+        """In a word, why this column has no phase, or why it last had none."""
+        return "missing"
+
+    def _kept(self, count: int, stride: int) -> slice:
+        """Move the clock over `count` samples, and say which of them have an index divisible by `stride`."""
+        self.sample += count
+        return slice((count - self.sample) % stride, count, stride)

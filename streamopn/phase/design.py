@@ -1,0 +1,138 @@
+"""The filters and time scales for a band, in closed form."""
+
+import math
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from streamopn.model.arrays import Floats
+from streamopn.model.errors import InputError
+from streamopn.model.settings import Band, Settings, band_name
+from streamopn.phase import chain
+
+MAINS = (50.0, 60.0)
+_NOTCH_QUALITY = 10
+_TICKS_PER_BANDWIDTH = 6
+# Below this share of the rate, the filters' poles are too close to 1 for float64.
+_FINEST = 1e-7
+
+
+class Design(NamedTuple):
+    """What `chain.run` needs to know; shared by all estimators with the same arguments."""
+
+    constants: Floats
+    notches: int
+    tick: int
+
+
+def checked(
+    rate: float, band: Any, notch: Any, reference: str | None
+) -> tuple[Band, tuple[float, ...], bool]:
+    """The band's edges, the notches that apply, and whether to take the average reference."""
+    if not 0 < rate < math.inf:
+        raise InputError(f"rate must be a positive number of samples a second, not {rate}")
+    settings = Settings.of({"band": band, "notch": notch, "reference": reference})
+    if len(settings.band or ()) != 1:
+        raise InputError(f"band must be one band, such as 'alpha' or (8, 12), not {band!r}")
+    ((low, high),) = settings.band or ()
+    name = band_name((low, high))
+    if high >= rate / 2:
+        raise InputError(
+            f"band {low:g}-{high:g} Hz reaches the Nyquist frequency, {rate / 2:g} Hz at a rate of "
+            f"{rate:g} Hz: choose a lower band, or check the rate"
+        )
+    if min(low, high - low) < _FINEST * rate:
+        raise InputError(f"band {name} is too low or too narrow for a rate of {rate:g} Hz: downsample first")
+    wanted = [f for f in MAINS if not low < f < high] if settings.notch is None else settings.notch
+    notches = tuple(f for f in dict.fromkeys(wanted) if f < rate / 2)
+    return (low, high), notches, settings.reference == "average"
+
+
+def response_time(band: Band) -> float:
+    """The seconds that a band's filters take to respond, of which their other times are multiples."""
+    return max(1 / (band[1] - band[0]), 0.25 / band[0])
+
+
+@lru_cache(maxsize=256)
+def design(rate: float, band: Band, notches: tuple[float, ...], average: bool, steps: bool) -> Design:
+    """With `steps`, the chain puts out its cleaned differences instead of the analytic signal."""
+    low, high = band
+    width, centre = high - low, (low + high) / 2
+    tick = max(int(rate / (_TICKS_PER_BANDWIDTH * width)), 1)
+    unit = response_time(band) * rate
+
+    def delay(frequency: float) -> complex:
+        return np.exp(-2j * np.pi * frequency / rate)
+
+    high_poles = _butterworth(2, low / 4 / rate)
+    low_poles = _butterworth(4, width / 2 / rate)
+    poles = low_poles / delay(centre)
+    low_gain = np.prod((1 - low_poles) / 2).real
+
+    def response(frequency: float) -> complex:
+        """Of the high-pass and the band-pass, to the signal before it is differenced."""
+        z = delay(frequency)
+        band_pass = low_gain * np.prod((1 + z / delay(centre)) / (1 - poles * z))
+        return (1 - z) ** 2 / np.prod(1 - high_poles * z) * band_pass
+
+    # Each notch comes twice, which widens its floor enough for mains that drifts.
+    sections = [_notch(frequency / rate) for frequency in notches * 2]
+
+    def notched(frequency: float) -> complex:
+        z = delay(frequency)
+        return math.prod(
+            ((1 + b1 * z + z * z) / (1 + a1 * z + a2 * z * z) for b1, a1, a2 in sections), start=1
+        )
+
+    # A tone at the centre keeps its amplitude and its phase, unless the user has put a notch on it.
+    passed = notched(centre) if abs(notched(centre)) > abs(notched(0)) / 2 else notched(0)
+    gain = 2 / (response(centre) * passed)
+    # Partial fractions: the complex band-pass becomes four real resonators, read out only when needed.
+    zero = -1 / delay(centre)
+    residues = [
+        np.prod(1 - zero / np.full(4, p)) / np.prod(1 - np.delete(poles, k) / p) for k, p in enumerate(poles)
+    ]
+    direct = np.prod(zero / poles)
+    weights = [
+        direct,
+        -direct,
+        *(w for r, p in zip(residues, poles, strict=True) for w in (r, -r * p.conjugate())),
+    ]
+    feedback = [(2 * p.real, -(abs(p) ** 2)) for p in (high_poles[0], *poles)]
+
+    constants = np.zeros(chain.NOTCHES + chain.PER_SECTION * len(sections))
+    constants[chain.FEEDBACK : chain.FEEDBACK + 10] = np.ravel(feedback)
+    constants[chain.WEIGHTS : chain.WEIGHTS + 20] = (gain * low_gain * np.array(weights)).view(float)
+    constants[chain.TICK] = tick
+    constants[chain.PER_UNIT] = 1 / unit
+    constants[chain.LONGEST_HOLE] = max(0.5 * rate / width, 2)
+    constants[chain.LONGEST_COAST] = max(0.5 * rate / width, 2, 0.1 * rate if notches else 0)
+    constants[chain.LONGEST_RUN] = 2 * rate / centre
+    constants[chain.ROUGHNESS_KEPT] = math.exp(-4 * math.pi * high / rate)
+    constants[chain.WHITE_POWER] = 4 * width / rate
+    constants[chain.AVERAGE] = average
+    constants[chain.STEP_GAIN] = 1 / notched(0).real if steps else 0
+    for n, (frequency, section) in enumerate(zip(notches * 2, sections, strict=True)):
+        # Powers in a notch are of the differenced signal.
+        undo = abs(1 - delay(frequency)) ** -2
+        leak = abs(gain * response(frequency) * notched(0) / 2) ** 2 * undo
+        white = 2 * math.pi * frequency / _NOTCH_QUALITY / (4 * width) / undo
+        first = chain.NOTCHES + chain.PER_SECTION * n
+        constants[first : first + chain.PER_SECTION] = (*section, leak, white)
+    return Design(constants, len(notches), tick)
+
+
+def _butterworth(order: int, cutoff: float) -> np.ndarray:
+    """The poles of a digital Butterworth filter, with its cutoff in cycles per sample."""
+    analog = math.tan(math.pi * cutoff) * np.exp(
+        1j * np.pi * (2 * np.arange(order) + order + 1) / (2 * order)
+    )
+    return (1 + analog) / (1 - analog)
+
+
+def _notch(frequency: float) -> tuple[float, float, float]:
+    """b1, a1 and a2 of (1 + b1/z + 1/z²) / (1 + a1/z + a2/z²), with the frequency in cycles per sample."""
+    scale = 1 / (1 + math.tan(math.pi * frequency / _NOTCH_QUALITY))
+    b1 = -2 * math.cos(2 * math.pi * frequency)
+    return b1, scale * b1, 2 * scale - 1

@@ -1,0 +1,73 @@
+"""The phase in a narrow band, causally."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from streamopn.model.arrays import Complexes, Floats, whole_number
+from streamopn.model.limits import MAX_CHANNELS
+from streamopn.phase import chain
+from streamopn.phase.base import Phases
+from streamopn.phase.design import checked, design
+
+
+class PhaseEstimator(Phases):
+    """The analytic signal of each channel in one band: its angle is the phase, its size the amplitude.
+
+    `band` is (low, high) in Hz, or a name such as "alpha". `notch` lists the mains frequencies to remove; by
+    default 50 and 60 Hz, if outside the band. `reference` is "none" or "average".
+
+    A channel is NaN until its filters have settled, and while it is flat, missing or dominated by hum;
+    `reason` says which. Short holes and spikes are bridged. How samples are cut into blocks never matters.
+
+    >>> time = np.arange(1000) / 250
+    >>> phase = PhaseEstimator(channels=1, rate=250, band="alpha")
+    >>> analytic = phase.transform(60_000 + 20 * np.cos(2 * np.pi * 10 * time + 1))
+    >>> analytic[100, 0]
+    np.complex128(nan+nanj)
+    >>> print(f"amplitude {abs(analytic[750, 0]):.1f}, phase {np.angle(analytic[750, 0]):.2f}")
+    amplitude 20.0, phase 1.00
+    """
+
+    _saved = ("sample", "_states")
+    # Whether to put out the cleaned differences of the samples, for another filter to take.
+    _steps = False
+
+    def __init__(
+        self,
+        channels: int,
+        rate: float,
+        band: str | Sequence[float],
+        notch: float | Sequence[float] | None = None,
+        reference: str = "none",
+    ) -> None:
+        self.channels = self.outputs = whole_number("channels", channels, 1, MAX_CHANNELS)
+        self.rate = float(rate)
+        self.band, self.notch, average = checked(self.rate, band, notch, reference)
+        self._constants, notches, self.thinning = design(
+            self.rate, self.band, self.notch, average, self._steps
+        )
+        self._states = _aligned(
+            -(-self.channels // chain.LANES), chain.SECTIONS + 2 * notches * chain.SECTION
+        )
+        chain.stop_all(self._states)
+
+    def write(self, segment: Floats, stride: int, out: Complexes) -> int:
+        count = chain.run(segment, self.sample, stride, self._states, self._constants, out)
+        self.sample += len(segment)
+        return count
+
+    def skip(self, count: int = 0) -> None:
+        super().skip(count)
+        chain.stop_all(self._states)
+
+    def reason(self, output: int) -> str:
+        tile, lane = divmod(output, chain.LANES)
+        return chain.REASONS[int(self._states[tile, chain.REASON + lane])]
+
+
+def _aligned(rows: int, columns: int) -> Floats:
+    """Zeros that start on a cache line, so that no vector straddles two."""
+    spare = np.zeros(rows * columns + 8)
+    start = -spare.ctypes.data % 64 // 8
+    return spare[start : start + rows * columns].reshape(rows, columns)
