@@ -1,5 +1,7 @@
 """How strongly independent channels would seem coupled, given their spectra in one window."""
 
+from typing import NamedTuple
+
 import numpy as np
 import scipy.fft
 from numpy.typing import ArrayLike
@@ -11,9 +13,17 @@ from streamopn.model.limits import MAX_CHANNELS, check_memory
 from streamopn.sync.blas import one_thread
 from streamopn.sync.matrix import SyncMatrix
 
-# The mean and SD of |x| for a normal x of unit variance: complex, and real.
-RAYLEIGH = (0.8862, 0.4633)
-HALF_NORMAL = (0.7979, 0.6028)
+
+class Null(NamedTuple):
+    """The distribution of |x|, for a normal x of unit variance that has one real part or two."""
+
+    parts: int
+    mean: float
+    sd: float
+
+
+RAYLEIGH = Null(2, 0.8862, 0.4633)
+HALF_NORMAL = Null(1, 0.7979, 0.6028)
 
 
 def as_sync(analytic: ArrayLike | SyncMatrix) -> SyncMatrix:
@@ -50,7 +60,7 @@ def chance_plv(analytic: ArrayLike | SyncMatrix, chosen: Bools | None = None) ->
     if len(known) < 2:
         return np.nan
     with one_thread:
-        return RAYLEIGH[0] * mean_root(null_variance(sync.phasors, known))
+        return RAYLEIGH.mean * mean_root(null_variance(sync.phasors, known))
 
 
 def usable_among(usable: Bools, chosen: Bools | None) -> Ints:

@@ -14,6 +14,7 @@ from streamopn.sync.blas import one_thread
 from streamopn.sync.chance import (
     HALF_NORMAL,
     RAYLEIGH,
+    Null,
     as_sync,
     mean_root,
     null_variance,
@@ -23,6 +24,7 @@ from streamopn.sync.chance import (
 from streamopn.sync.clusters import Clusters, trim
 from streamopn.sync.correlation import CorrelationMatrix
 from streamopn.sync.matrix import SyncMatrix, for_kernel
+from streamopn.sync.small_clusters import add_small_clusters
 from streamopn.sync.spectrum import eigenpairs_above
 
 
@@ -65,37 +67,50 @@ def significant_clusters(
     return _beat_chance(standardised(sums.signals), matrix, known, HALF_NORMAL)
 
 
-def _beat_chance(
-    window: np.ndarray, matrix: Floats, known: Ints, null: tuple[float, float]
-) -> SignificantClusters:
+def _beat_chance(window: np.ndarray, matrix: Floats, known: Ints, null: Null) -> SignificantClusters:
     groups, chance = np.full(len(known), -1), np.nan
     with one_thread:
         if len(known) > 1:
-            scores = null_variance(window, known)
-            chance = null[0] * mean_root(scores)
-            threshold = _score(scores, matrix, known, len(window), *null)
+            variances = null_variance(window, known)
+            chance = null.mean * mean_root(variances)
+            scores, threshold = _score(variances, matrix, known, len(window), null.mean, null.sd)
             values, vectors = eigenpairs_above(scores, threshold)
             if len(values):
                 groups = _assign(scores, _rotate(values, vectors))
+            add_small_clusters(groups, scores, variances, matrix, known, null.parts)
         return SignificantClusters(*trim(matrix, groups, known), chance)
 
 
 @kernel(fastmath={"reassoc"})
-def _score(scores: np.ndarray, matrix: Floats, known: Ints, rows: int, mean: float, sd: float) -> float:
-    """Turn null variances into z-scores of the matrix, in place; return the eigenvalue that beats chance."""
-    size, total = len(known), np.float64(0)
-    one, locked = np.float32(1), np.float32(max(0.05, 1 / rows))
+def _score(
+    variances: np.ndarray, matrix: Floats, known: Ints, rows: int, mean: float, sd: float
+) -> tuple[np.ndarray, float]:
+    """The z-scores of the known channels' couplings, and the eigenvalue of those that beats chance.
+
+    The variances are corrected in place, since each estimate holds the pair's own coupling too.
+    """
+    size, total, one = len(known), np.float64(0), np.float32(1)
+    couplings, scores = np.empty(size, np.float32), np.empty((size, size), np.float32)
+    # Steady oscillators have a variance near 1, so locking that lasts the window is taken at its word.
+    # The shorter the window, the more often independent narrow peaks keep step, and the tighter it must be.
+    locked, locked_variance = np.float32(1 - 0.1 * min(rows / 240, 1)), np.float32(max(0.05, 1 / rows))
+    # Channels with like spectra can cancel in the estimate by luck, so it is held to a share of their own.
+    least = np.empty(size, np.float32)
+    for i in range(size):
+        least[i] = variances[i, i] / 4
     for i in range(size):
         for j in range(size):
-            u, r = scores[i, j], np.float32(abs(matrix[uint64(known[i]), uint64(known[j])]))
-            # The estimate u holds the pair's own coupling too, which this takes out.
-            v = min(one, u * (one + u) / (one + r * r))
-            # Steady oscillators have a variance near 1, and could never be found without this.
-            v = min(v, locked) if r > 0.9 else v
+            couplings[j] = abs(matrix[uint64(known[i]), uint64(known[j])])
+        for j in range(size):
+            u, r = variances[i, j], couplings[j]
             defined = (i != j) & (u == u) & (r == r)
+            u = max(u, min(least[i], least[j]))
+            v = min(one, u * (one + u) / (one + r * r))
+            variances[i, j] = v if defined else one
+            v = min(v, locked_variance) if r > locked else v
             scores[i, j] = (r / np.sqrt(v) - np.float32(mean)) * np.float32(1 / sd) if defined else 0
             total += v if defined else 0
-    return 2 * np.sqrt(size) + 2.5 * total / (size - 1)
+    return scores, 2 * np.sqrt(size) + 2.5 * total / (size - 1)
 
 
 def _rotate(values: Floats, vectors: Floats) -> Floats:
