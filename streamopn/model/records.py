@@ -33,6 +33,9 @@ class Header(_Record, tag="header"):
     settings: dict[str, Any]
     # Per band: the engine keeps the phasors of samples whose index is a multiple of this.
     thinning: list[int]
+    # Further measures in each frame and in each band, with what each has a value per.
+    measures: dict[str, str] = {}
+    band_measures: dict[str, str] = {}
     kinds: list[str] = []
     units: list[str] = []
     set_aside: dict[str, str] = {}
@@ -160,6 +163,7 @@ class Detail(_Record, tag="detail"):
 Record = Header | Frame | Gap | Marker | Alert | End | Status | Detail
 
 encode = msgspec.json.Encoder().encode
+encode_lines = msgspec.json.Encoder().encode_lines
 _decoder = msgspec.json.Decoder(Record)
 
 
@@ -175,7 +179,7 @@ def decode(line: bytes | str) -> Record:
         _restore_nan(record, "h_o", "h_t", "permutation_entropy", "mean", "sd", "measures")
         for band in record.sync:
             _restore_nan(band, "mean_plv", "chance_plv", "mean_ciplv", "frequency", "amplitude", "measures")
-            band.plv = band.plv and _with_nan(band.plv)
+            band.plv = band.plv and with_nan(band.plv)
     elif isinstance(record, Detail):
         _restore_nan(record, "plv", "traces")
     return record
@@ -183,12 +187,12 @@ def decode(line: bytes | str) -> Record:
 
 def _restore_nan(struct: Struct, *fields: str) -> None:
     for field in fields:
-        setattr(struct, field, _with_nan(getattr(struct, field)))
+        setattr(struct, field, with_nan(getattr(struct, field)))
 
 
-def _with_nan(value: Any) -> Any:
+def with_nan(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _with_nan(item) for key, item in value.items()}
+        return {key: with_nan(item) for key, item in value.items()}
     if isinstance(value, list) and (None in value or (value and isinstance(value[0], list))):
-        return [_with_nan(item) for item in value]
+        return [with_nan(item) for item in value]
     return math.nan if value is None else value

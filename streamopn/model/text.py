@@ -1,9 +1,11 @@
 """Names from a stream stay text in terminals, spreadsheets and paths."""
 
+import csv
 import datetime
+import io
 import re
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 # Times from 1990 to 2200 are read as seconds since 1970; no recording lasts that long.
 _DATES = (6.3e8, 7.3e9)
@@ -25,6 +27,19 @@ def cell(text: str) -> str:
     ("'=1+1", 'Cz')
     """
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def csv_line(values: Iterable[object]) -> str:
+    """A row of CSV in which text stays text, and NaN is an empty cell."""
+    line = io.StringIO()
+    csv.writer(line).writerow(cell(v) if isinstance(v, str) else v if v == v else None for v in values)
+    return line.getvalue()
+
+
+def csv_table(rows: Sequence[dict[str, object]]) -> str:
+    """CSV with every column that any row has."""
+    columns = list(dict.fromkeys(column for row in rows for column in row))
+    return csv_line(columns) + "".join(csv_line(map(row.get, columns)) for row in rows)
 
 
 def file_name(text: str) -> str:

@@ -1,0 +1,16 @@
+import click
+
+
+@click.command()
+@click.option("--dashboard", is_flag=True, help="Also show it in a browser, and print the address.")
+@click.option(
+    "--seconds", type=click.FloatRange(0.1), default=20, metavar="S", help="How long it plays. Default: 20."
+)
+def demo(dashboard: bool, seconds: float) -> None:
+    """Watch three simulated oscillators synchronize. Needs no data."""
+    from streamopn.cli import say
+    from streamopn.runtime.demo import demo
+    from streamopn.runtime.signals import stop_on_signal
+
+    with stop_on_signal() as stop:
+        click.echo(demo(say, stop, seconds, dashboard=dashboard))

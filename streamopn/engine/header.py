@@ -1,0 +1,28 @@
+"""The record that tells a reader what a stream's frames hold."""
+
+from streamopn.engine.band_measures import BAND_MEASURES, BandMeasure
+from streamopn.engine.ordinal_measures import ORDINAL_MEASURES, OrdinalMeasure, further_delays
+from streamopn.engine.stage import Plan
+from streamopn.model.errors import InputError
+from streamopn.model.options import unknown
+from streamopn.model.records import RESULTS_FORMAT, Header
+
+MEASURES: dict[str, OrdinalMeasure | BandMeasure] = {**ORDINAL_MEASURES, **BAND_MEASURES}
+
+
+def make_header(plan: Plan, thinning: list[int]) -> Header:
+    measures, band_measures = dict.fromkeys(further_delays(plan.settings), "channel"), {}
+    for name in plan.settings.measure:
+        measure = MEASURES.get(name)
+        if measure is None:
+            raise unknown("measure", name, MEASURES)
+        if isinstance(measure, OrdinalMeasure):
+            measures[name] = measure.per if measure.scalar else "list"
+        elif thinning:
+            band_measures[name] = str(measure.per)
+        else:
+            raise InputError(f"{name} is measured in a band, and there is none: add --band")
+    channels, settings = list(plan.channels), plan.settings.to_dict()
+    return Header(
+        plan.stream, RESULTS_FORMAT, channels, plan.rate, settings, thinning, measures, band_measures
+    )

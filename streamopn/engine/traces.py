@@ -1,0 +1,33 @@
+"""The last stretch of raw signal, thinned for drawing."""
+
+import numpy as np
+
+from streamopn.engine.stage import Plan
+from streamopn.model.arrays import Floats
+
+_POINTS = 400
+
+
+class Traces:
+    """About a quarter of a window: ten periods of a band's rhythm under the default settings."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._stride = max(round(plan.window / 4 / _POINTS), 1)
+        self.step = self._stride / plan.rate
+        self._pieces = [np.empty((0, len(plan.channels)))]
+        self._count = 0
+        self._offset = 0
+
+    def update(self, segment: Floats) -> None:
+        self._pieces.append(segment[self._offset :: self._stride].copy())
+        self._count += len(self._pieces[-1]) + 1
+        if self._count > 2 * _POINTS:
+            self._pieces, self._count = [self._rows()], 0
+        self._offset = (self._offset - len(segment)) % self._stride
+
+    def recent(self) -> list[list[float]]:
+        """A list per channel, oldest first."""
+        return self._rows().T.tolist()
+
+    def _rows(self) -> Floats:
+        return np.concatenate(self._pieces)[-_POINTS:]

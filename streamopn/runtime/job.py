@@ -1,0 +1,94 @@
+"""A source and everything that was asked of it, from flags, keywords or TOML."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
+
+from msgspec import Struct
+
+from streamopn.model.errors import InputError
+from streamopn.model.options import unknown
+from streamopn.model.outputs import Outputs
+from streamopn.model.settings import Settings
+from streamopn.model.socket_options import Access
+from streamopn.model.source_options import SourceOptions
+from streamopn.runtime.session import Baseline
+from streamopn.sources.results import read_records
+
+_OPTIONS = [*Settings.__struct_fields__, *SourceOptions.__struct_fields__, *Outputs.__struct_fields__]
+
+
+def read_config(path: str | None) -> dict[str, Any]:
+    """A TOML file's keys, with dashes as underscores."""
+    try:
+        return normalised(tomllib.loads(Path(path).read_text("utf-8-sig"))) if path else {}
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except ValueError as error:
+        raise InputError(f"{path} is not valid TOML in UTF-8: {error}") from None
+
+
+def normalised(table: Mapping[str, Any]) -> dict[str, Any]:
+    return {key.lower().replace("-", "_"): value for key, value in table.items()}
+
+
+def with_config(flags: Mapping[str, Any], path: str | None) -> dict[str, Any]:
+    """A flag that was typed wins over the file."""
+    return read_config(path) | {name: value for name, value in flags.items() if value is not None}
+
+
+class Job(Struct, frozen=True):
+    source: Any
+    settings: Settings
+    options: SourceOptions
+    outputs: Outputs
+    # Make details across the whole stream, for a report.
+    spread_details: bool = False
+    # Seconds to wait for another process to let go of the state folder.
+    patience: float = 0.0
+
+    @classmethod
+    def of(cls, source: Any, given: Mapping[str, Any], **fields: Any) -> Self:
+        for name in given:
+            if name not in _OPTIONS:
+                raise unknown("setting", name, _OPTIONS)
+        return cls(source, Settings.among(given), SourceOptions.among(given), Outputs.among(given), **fields)
+
+    @property
+    def location(self) -> str:
+        """The source as text; a file's path is absolute."""
+        if not isinstance(self.source, str | os.PathLike):
+            return type(self.source).__name__
+        text = os.fspath(self.source)
+        return text if "://" in text or text == "-" else str(Path(text).resolve())
+
+    @property
+    def is_live(self) -> bool:
+        return self.location == "-" or self.location.lower().startswith(("tcp://", "ipc://", "lsl://"))
+
+    @property
+    def baseline(self) -> Baseline:
+        return partial(read_records, Path(self.outputs.baseline)) if self.outputs.baseline else None
+
+    def identity(self) -> dict[str, Any]:
+        """All that shapes the stored results, and so has to match for work to be carried on or skipped."""
+        files = {name: getattr(self.outputs, name) for name in ("out", "record", "baseline")}
+        return (
+            {"source": self.location}
+            | self.settings.to_dict()
+            | {n: v for n, v in self.options.to_dict().items() if n not in Access.__struct_fields__}
+            | {name: path and str(Path(path).resolve()) for name, path in files.items()}
+        )
+
+    def difference(self, earlier: Mapping[str, Any]) -> str | None:
+        """The first change from an earlier `identity`, in words. Options added since are not compared."""
+        now = self.identity()
+        name = next((name for name in earlier if earlier[name] != now.get(name)), None)
+        return name and f"{name} was {_shown(earlier[name])} and is now {_shown(now.get(name))}"
+
+
+def _shown(value: Any) -> str:
+    return "not given" if value is None else repr(value)

@@ -1,0 +1,147 @@
+"""One stream in a run: it holds the first blocks until the settings are chosen, then feeds its engine."""
+
+from collections.abc import Callable, Iterable
+from typing import Self
+
+import msgspec
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import astuple, replace
+
+from streamopn.engine.engine import Engine
+from streamopn.engine.plan import make_plan
+from streamopn.model.errors import InputError
+from streamopn.model.records import End, Header, Marker, Record, Status
+from streamopn.model.settings import Settings
+from streamopn.model.state import State
+from streamopn.model.stream import Block, StreamInfo
+from streamopn.runtime import defaults
+from streamopn.runtime.details import SpreadDetails
+
+# Gives an earlier run's records, anew for each stream that asks.
+Baseline = Callable[[], Iterable[Record]] | None
+
+
+class Terms(Struct, frozen=True):
+    """What holds for every stream of a run."""
+
+    given: Settings
+    baseline: Baseline
+    live: bool
+    spread_details: bool
+
+
+class Session:
+    def __init__(self, info: StreamInfo, terms: Terms) -> None:
+        self.info, self._terms, self._given = info, terms, terms.given
+        self._process: Callable[[Block], list[Record]] | None = None
+        self.engine: Engine | None = None
+        self.header: Header | None = None
+        # The next sample expected.
+        self.sample = self.received = self.rejected = 0
+        self.ended = False
+        self._held: list[Block] = []
+        self._looks: list[int] = []
+
+    def begin(self) -> list[Record]:
+        if choice := defaults.choose_at_once(self.info, self._given):
+            return self._build(choice)
+        # A mistake in the settings should not wait for the first stretch.
+        make_plan(self.info, replace(self._given, band=((self.info.rate / 400, self.info.rate / 200),)))
+        self._looks = defaults.looks(self.info, self._given)
+        return []
+
+    def take(self, block: Block) -> list[Record]:
+        self.sample, self.ended = block.stop, False
+        self.received += len(block.values)
+        if self._process:
+            return self._process(block)
+        self._held.append(replace(block, values=np.array(block.values)))
+        while self.received >= self._looks[0]:
+            if choice := self._look(self._looks.pop(0), last=not self._looks):
+                return self._build(choice)
+        return []
+
+    def end(self, stop: int) -> list[Record]:
+        if self.ended:
+            return []
+        self.ended, self.sample = True, max(stop, self.sample)
+        records = (
+            [] if self.engine else self._build(self._look(self.received, last=True) or (self._given, []))
+        )
+        assert self.engine
+        records += self.engine.skip_to(self.sample)
+        if self.sample < self.engine.plan.window:
+            records.append(Status(self.info.name, "notice", self._too_short(self.engine, self.sample)))
+        return [*records, End(self.info.name, self.received, self.sample - self.received, self.rejected)]
+
+    def state(self) -> State:
+        return {
+            "info": msgspec.to_builtins(self.info),
+            "counts": [self.sample, self.received, self.rejected, self.ended],
+            "held": [msgspec.to_builtins(astuple(block), builtin_types=[np.ndarray]) for block in self._held],
+            "looks": self._looks,
+            "engine": self.engine and self.engine.snapshot(),
+            "header": msgspec.to_builtins(self.header),
+        }
+
+    @classmethod
+    def restored(cls, state: State, terms: Terms) -> Self:
+        session = cls(msgspec.convert(state["info"], StreamInfo), terms)
+        session.sample, session.received, session.rejected, session.ended = state["counts"]
+        session._looks = state["looks"]
+        session._held = [
+            Block(stream, start, values, times, msgspec.convert(markers, tuple[Marker, ...]), broken)
+            for stream, start, values, times, markers, broken in state["held"]
+        ]
+        if state["engine"]:
+            session.engine = Engine.from_snapshot(state["engine"])
+            session._process = session.engine.process
+            session.header = msgspec.convert(state["header"], Header)
+        return session
+
+    def _look(self, count: int, *, last: bool) -> defaults.Choice | None:
+        # Short holes keep their place, so that a rhythm keeps its phase; long ones are closed up.
+        pieces, sample = [np.empty((0, len(self.info.channels)))], self._held[0].start if self._held else 0
+        for block in self._held:
+            if count > 0:
+                hole = block.start - sample
+                pieces += np.full((hole * (hole <= 16), pieces[0].shape[1]), np.nan), block.values[:count]
+                sample, count = block.stop, count - len(block.values)
+        return defaults.choose_from_stretch(self.info, self._given, np.concatenate(pieces), last=last)
+
+    def _build(self, choice: defaults.Choice) -> list[Record]:
+        info, (settings, notes) = self.info, choice
+        baseline = self._terms.baseline() if self._terms.baseline else None
+        self.engine = Engine(
+            info.channels, info.rate, stream=info.name, baseline=baseline, **settings.to_dict()
+        )
+        length = self.sample if self.ended else info.samples
+        if not self._terms.live and length is not None and length < self.engine.plan.window:
+            raise InputError(f"{info.name}: {self._too_short(self.engine, length)}")
+        self.header = replace(
+            self.engine.header,
+            kinds=list(info.kinds),
+            units=list(info.units),
+            set_aside=info.set_aside,
+            notes=[*info.notes, *notes],
+        )
+        self._process = (
+            SpreadDetails(self.engine, length) if self._terms.spread_details else self.engine
+        ).process
+        held, self._held = self._held, []
+        return [self.header, *(record for block in held for record in self._process(block))]
+
+    def _too_short(self, engine: Engine, length: int) -> str:
+        rate, settings = self.info.rate, engine.plan.settings
+        fault = f"at {length / rate:.4g} s it is shorter than one window of {settings.window:.4g} s"
+        for band, share in ((settings.band, 0.5), (settings.band, 1), ((), 0.5), ((), 1)):
+            window = float(f"{length * share / rate:.2g}" if share < 1 else f"{length / rate:.8g}")
+            try:
+                Engine(self.info.channels, rate, **replace(settings, window=window, band=band).to_dict())
+            except InputError:
+                continue
+            return (
+                f"{fault}: --window {window:.8g}{'' if band == settings.band else ' --band none'} would fit"
+            )
+        return f"{fault}, and too short for any other"

@@ -1,0 +1,52 @@
+"""Compiling and importing before samples arrive, rather than in mid-stream."""
+
+import functools
+from collections.abc import Callable
+
+import numpy as np
+from numba.core import event
+
+from streamopn.engine.engine import Engine
+from streamopn.model.settings import Settings
+
+# The settings that choose which code runs, whatever the stream.
+_CHOICES = (
+    "order",
+    "ties",
+    "pe_order",
+    "phase",
+    "coupling",
+    "clusters",
+    "matrices",
+    "measure",
+    "alerts",
+    "detector",
+)
+
+
+@functools.cache
+def warm_up(settings: Settings) -> None:
+    """Take a small engine through frames, clusters and a gap."""
+    chosen = {name: getattr(settings, name) for name in _CHOICES}
+    engine = Engine(4, 250, band="alpha", window=4, hop=2, smooth=30, reference="average", **chosen)
+    noise = np.random.default_rng(0).normal(size=(2500, 4))
+    engine.feed(noise + np.sin(np.arange(len(noise)) / 4)[:, None] * [1, 1, -1, -1])
+    engine.skip(3000)
+    engine.detail()
+
+
+def announce_compiling(say: Callable[[str], None]) -> None:
+    """Say so once if a kernel is not in the cache, since the pause would look like a hang."""
+
+    class Listener(event.Listener):
+        said = False
+
+        def on_start(self, _: event.Event) -> None:
+            if not self.said:
+                self.said = True
+                say("compiling kernels for this machine; later runs reuse them")
+
+        def on_end(self, _: event.Event) -> None:
+            """Nothing to add."""
+
+    event.register("numba:compile", Listener())
