@@ -22,7 +22,8 @@ Codes = NDArray[np.uint32]
 
 _TIE = 2**30
 TIE_CODES = {"hold": _TIE, "rise": 0, "fall": 1}
-_NO_GROUPS = np.zeros((0, 0), np.int64)
+# Channels that one pass adds to their group's code.
+_UNROLLED = 3
 # Values compared at a time, so that all passes over them stay in the first cache.
 _TILE = 2048
 
@@ -44,13 +45,10 @@ class Encoder(Stateful):
         groups: Sequence[Sequence[int]] = (),
         linked: bool = False,
     ) -> None:
-        widest = max(map(len, groups), default=1)
         radix = math.factorial(order)
-        self.size = radix**widest
-        self._rules = (order, delay, TIE_CODES[ties] if order == 2 else 0, radix, self.size, linked)
-        # Narrower groups are padded in front with -1.
-        padded = [[-1] * (widest - len(group)) + list(group) for group in groups]
-        self._members = np.array(padded, np.int64) if groups else _NO_GROUPS
+        self.size = radix ** max(map(len, groups), default=1)
+        self._rules = (order, delay, TIE_CODES[ties] if order == 2 else 0, self.size, linked)
+        self._digits = _digits(tuple(map(tuple, groups)), radix)
         # Per channel: how many of the latest samples were finite, and its latest code.
         self._finite = np.zeros(channels, np.int64)
         self._held = np.zeros(channels, np.uint32)
@@ -66,7 +64,7 @@ class Encoder(Stateful):
             tape.stop,
             self._finite,
             self._held,
-            self._members,
+            self._digits,
             self.latest,
             *self._rules,
         )
@@ -79,8 +77,20 @@ class Encoder(Stateful):
 def pattern_codes(order: int, channels: int = 1) -> Ints:
     """The code of each pattern, by index."""
     ranks = np.argsort(permutations(order), axis=1)
-    each = sum(math.factorial(i) * (ranks[:, :i] > ranks[:, i : i + 1]).sum(axis=1) for i in range(order))
-    return functools.reduce(lambda top, low: np.add.outer(top * len(ranks), low).ravel(), [each] * channels)
+    each = np.zeros(len(ranks), np.int64)
+    for i in range(1, order):
+        each += math.factorial(i) * (ranks[:, :i] > ranks[:, i : i + 1]).sum(axis=1)
+    return functools.reduce(lambda top, low: np.add.outer(top * len(each), low).ravel(), [each] * channels)
+
+
+@functools.lru_cache(maxsize=32)
+def _digits(groups: tuple[tuple[int, ...], ...], radix: int) -> Ints:
+    """Per group: its channels, and the weight of each in the joint code. Padding weighs nothing."""
+    passes = math.ceil(max(map(len, groups), default=0) / _UNROLLED)
+    digits = np.zeros((len(groups), 2, passes * _UNROLLED), np.int64)
+    for row, group in zip(digits, groups, strict=True):
+        row[:, : len(group)] = group, [radix**place for place in reversed(range(len(group)))]
+    return digits
 
 
 @kernel
@@ -91,12 +101,11 @@ def _encode(
     stop: int,
     finite: Ints,
     held: Codes,
-    members: Ints,
+    digits: Ints,
     latest: Codes,
     order: int,
     delay: int,
     tie: int,
-    radix: int,
     size: int,
     linked: bool,
 ) -> Codes:
@@ -109,8 +118,8 @@ def _encode(
     _blank(values[first : first + count], (order - 1) * delay, finite, size, codes)
     if tie == _TIE:
         codes = _hold(codes, held, size)
-    if len(members):
-        codes = _join(codes, channels, members, radix, size)
+    if len(digits):
+        codes = _join(codes, channels, digits, size)
     if linked:
         codes = _link(codes, latest, size)
     return codes
@@ -120,8 +129,6 @@ def _encode(
 def _compare(
     values: Floats, remainders: Floats | None, first: int, step: int, order: int, tie: int, codes: Codes
 ) -> None:
-    for n in range(len(codes)):
-        codes[n] = 0
     weight = 1
     for i in range(1, order):
         weight *= i
@@ -133,27 +140,43 @@ def _compare(
                 if remainders is not None:
                     excess = remainders.flat[early_at + n] - remainders.flat[late_at + n]
                     falls, equal = falls | (equal & (excess > 0)), equal & (excess == 0)
-                codes[n] += np.uint32(weight if falls else tie if equal else 0)
+                digit = np.uint32(weight) if falls else np.uint32(tie) if equal else np.uint32(0)
+                codes[n] = digit if i == 1 else np.uint32(codes[n] + digit)
 
 
 @kernel
 def _blank(values: Floats, span: int, finite: Ints, blank: int, codes: Codes) -> None:
     """Blank each pattern that has a value that is not finite anywhere in its span."""
-    channels, sound = len(finite), True
-    for n in range(len(values)):
+    channels, count = len(finite), len(values)
+    rows, sound = count // channels, True
+    for n in range(count):
         sound &= abs(values[n]) < np.inf
     for channel in range(channels):
-        run = finite[channel]
-        if sound and run >= span:
-            continue
-        for row in range(len(values) // channels):
-            at = np.uint64(row * channels + channel)
-            run = run + 1 if abs(values[at]) < np.inf else 0
-            if run <= span:
-                codes[at] = blank
-            elif sound:
+        for row in range(min(span - finite[channel], rows)):
+            codes[row * channels + channel] = blank
+        finite[channel] = min(finite[channel] + rows, span)
+    if sound:
+        return
+    for channel in range(channels):
+        for run in range(min(span, rows)):
+            if not abs(values[count - (run + 1) * channels + channel]) < np.inf:
+                finite[channel] = run
                 break
-        finite[channel] = min(run, span)
+    bad, spare = np.empty(count, np.uint8), np.empty(count, np.uint8)
+    for n in range(count):
+        bad[n] = not abs(values[n]) < np.inf
+    # Each pass doubles the rows that a flag covers.
+    covered = 1
+    while covered < min(span + 1, rows):
+        further = min(covered, span + 1 - covered)
+        for n in range(further * channels):
+            spare[n] = bad[n]
+        later, spread = bad[further * channels :], spare[further * channels :]
+        for n in range(len(later)):
+            spread[n] = later[n] | bad[n]
+        bad, spare, covered = spare, bad, covered + further
+    for n in range(count):
+        codes[n] = np.uint32(blank) if bad[n] else codes[n]
 
 
 @kernel
@@ -190,15 +213,18 @@ def _fill_ties(codes: Codes, earlier: Codes, blank: int, filled: Codes) -> bool:
 
 
 @kernel
-def _join(codes: Codes, channels: int, members: Ints, radix: int, blank: int) -> Codes:
-    groups, rows = len(members), len(codes) // channels
+def _join(codes: Codes, channels: int, digits: Ints, blank: int) -> Codes:
+    groups, rows = len(digits), len(codes) // channels
     joint = np.zeros(rows * groups, np.uint32)
     for group in range(groups):
-        for member in members[group]:
-            if member >= 0:
-                for row in range(rows):
-                    at = np.uint64(row * groups + group)
-                    joint[at] = joint[at] * radix + codes[np.uint64(row * channels + member)]
+        members, weights = digits[group, 0], digits[group, 1]
+        for k in range(0, len(members), _UNROLLED):
+            a, b, c = np.uint64(members[k]), np.uint64(members[k + 1]), np.uint64(members[k + 2])
+            weight_a, weight_b, weight_c = weights[k], weights[k + 1], weights[k + 2]
+            for row in range(rows if weight_a else 0):
+                at = np.uint64(row * channels)
+                code = weight_a * codes[at + a] + weight_b * codes[at + b] + weight_c * codes[at + c]
+                joint[np.uint64(row * groups + group)] += code
     # One blank digit is enough to reach `blank`.
     for n in range(len(joint)):
         joint[n] = min(joint[n], np.uint32(blank))

@@ -1,7 +1,7 @@
 """The permutation entropy of each channel."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -36,12 +36,12 @@ class PermutationEntropy(Accumulator):
         channels: int = 1,
         window: int | None = None,
         order: int = 3,
-        delay: int | Iterable[int] = 1,
+        delay: int | Sequence[int] = 1,
         weighted: bool = False,
     ) -> None:
         channels = whole_number("channels", channels, 1, MAX_CHANNELS)
-        self._several = np.iterable(delay) if type(delay) is not int else False
-        delays = list(delay) if self._several else [delay]  # type: ignore[arg-type]
+        self._several = type(delay) is not int and np.iterable(delay)
+        delays: list[int] = np.ravel(delay).tolist() if self._several else [delay]  # type: ignore[list-item]
         if not delays:
             raise InputError("delay cannot be empty: give a number of samples, or several")
         self.weighted = bool(weighted)

@@ -12,6 +12,10 @@ from streamopn.model.state import Stateful
 
 # The share of a step that still rings when a held value is taken as reached.
 _SETTLED = 1e-6
+# Channels are filtered in banks. Constant offsets into a bank's state let the compiler vectorise across it.
+_BANK = 64
+# The last input, how long it has been held, the level at rest, and two delays for each section.
+_LAST, _HELD, _LEVEL, _S1, _S2, _T1, _T2, _STATE = range(0, 8 * _BANK, _BANK)
 
 
 class Smoother(Stateful):
@@ -31,15 +35,14 @@ class Smoother(Stateful):
         if not 0 < cutoff < rate / 2:
             raise InputError(f"smooth must be below {rate / 2:g} Hz, half the rate, not {cutoff:g}: lower it")
         self._sections, self._settling = _design(cutoff / rate)
-        # Rows: the last input, how long it has been held, the level at rest, and two delays per section.
-        self._state = np.zeros((7, channels))
+        self._state = np.zeros((math.ceil(channels / _BANK), _STATE))
         self.interrupt()
 
     def transform(self, block: Floats) -> Floats:
         return _smooth(block, self._sections, self._settling, self._state)
 
     def interrupt(self) -> None:
-        self._state[0] = np.nan
+        self._state[:, _LAST : _LAST + _BANK] = np.nan
 
 
 @functools.lru_cache(maxsize=64)
@@ -52,25 +55,26 @@ def _design(cutoff: float) -> tuple[Floats, float]:
 
 
 @kernel
-def _smooth(block: Floats, sections: Floats, settling: float, state: Floats) -> Floats:
+def _smooth(block: Floats, sections: Floats, settling: float, states: Floats) -> Floats:
     smooth = np.empty(block.shape)
     b0, b1, b2, _, a1, a2 = sections[0]
     d0, d1, d2, _, c1, c2 = sections[1]
-    last, held, level, s1, s2, t1, t2 = state[0], state[1], state[2], state[3], state[4], state[5], state[6]
-    for row in range(len(block)):
-        for channel in range(block.shape[1]):
-            value, before = block[row, channel], last[channel]
-            still = held[channel] + 1 if value == before else 0.0
-            running = (before == before) & (still < settling)
-            rest = level[channel] if running else value
-            x = value - rest
-            y = b0 * x + (s1[channel] if running else 0.0)
-            z = d0 * y + (t1[channel] if running else 0.0)
-            s1[channel] = b1 * x - a1 * y + (s2[channel] if running else 0.0)
-            t1[channel] = d1 * y - c1 * z + (t2[channel] if running else 0.0)
-            s2[channel] = b2 * x - a2 * y
-            t2[channel] = d2 * y - c2 * z
-            held[channel], level[channel] = still, rest
-            last[channel] = value if abs(z) < np.inf else np.nan
-            smooth[row, channel] = rest + z
+    for bank in range(len(states)):
+        state, first = states[bank], bank * _BANK
+        for row in range(len(block)):
+            values, results = block[row, first : first + _BANK], smooth[row, first:]
+            for n in range(len(values)):
+                value, last, level = values[n], state[_LAST + n], state[_LEVEL + n]
+                s1, s2, t1, t2 = state[_S1 + n], state[_S2 + n], state[_T1 + n], state[_T2 + n]
+                held = (state[_HELD + n] + 1) * (value == last)
+                if (last != last) | (held >= settling):
+                    level, s1, s2, t1, t2 = value, 0.0, 0.0, 0.0, 0.0
+                x = value - level
+                y = b0 * x + s1
+                z = d0 * y + t1
+                state[_S1 + n], state[_S2 + n] = b1 * x - a1 * y + s2, b2 * x - a2 * y
+                state[_T1 + n], state[_T2 + n] = d1 * y - c1 * z + t2, d2 * y - c2 * z
+                state[_HELD + n], state[_LEVEL + n] = held, level
+                state[_LAST + n] = value if abs(z) < np.inf else np.nan
+                results[n] = level + z
     return smooth

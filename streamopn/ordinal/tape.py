@@ -49,7 +49,7 @@ class Tape(Stateful):
                 rows[:, channel] = piece[:, channel]
         else:
             rows[...] = piece
-        if piece.dtype != np.float64 and _rounds(piece):
+        if piece.dtype is not rows.dtype and _rounds(piece):
             if self.remainders is None:
                 self.remainders = np.zeros_like(self.values)
             self.remainders[self.start : self.stop] = _remainders(piece, rows)
