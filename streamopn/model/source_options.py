@@ -1,8 +1,8 @@
 """How a source is read."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
-from streamopn.model.options import about, repeated, several
+from streamopn.model.options import about, lower, repeated, several
 from streamopn.model.settings import Positive
 from streamopn.model.socket_options import SocketOptions
 
@@ -18,3 +18,11 @@ class SourceOptions(SocketOptions, frozen=True, kw_only=True):
         tuple[str, ...],
         about("Streams to take from a socket or an XDF file; wildcards work.", "NAME", several),
     ] = ()
+    decimal: Annotated[
+        Literal["point", "comma"] | None,
+        about("A table's decimal mark, where its numbers leave doubt.", "point|comma", lower),
+    ] = None
+    dates: Annotated[
+        Literal["dmy", "mdy", "ymd"] | None,
+        about("The order in a table's dates, where they leave doubt.", "dmy|mdy|ymd", lower),
+    ] = None

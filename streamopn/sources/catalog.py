@@ -15,7 +15,7 @@ _MNE = ".vhdr .ahdr .fif .fif.gz .set .gdf .cnt .cdt .mff .eeg .nxe .nedf .lay .
 
 # From a scheme or a suffix to `module:function`, where the function takes (location, options).
 OPENERS = {
-    "-": "tables.stdin:open_stdin",
+    "-": "tables.stdin:PipeSource",
     "sim://": "simulated:open_simulator",
     "tcp://": "zeromq:open_socket",
     "ipc://": "zeromq:open_socket",

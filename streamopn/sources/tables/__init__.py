@@ -1,0 +1,1 @@
+"""Tables: text, JSON Lines, Parquet and data frames, stored or live."""

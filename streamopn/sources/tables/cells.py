@@ -1,0 +1,88 @@
+"""Numbers as people and spreadsheets write them."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from streamopn.model.errors import SourceError
+from streamopn.sources.tables.table import to_flags, to_floats
+
+MISSING = [
+    "",
+    "-",
+    "--",
+    "–",
+    "—",
+    "?",
+    ".",
+    "NA",
+    "N/A",
+    "n/a",
+    "na",
+    "#N/A",
+    "<NA>",
+    "null",
+    "NULL",
+    "None",
+]
+_GROUPING = " '’\u00a0\u202f"
+_PLAIN = r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|(?i:nan|inf|infinity))"
+_ANY_STYLE = re.compile(
+    rf"[+\-−]?(?:(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?|(?i:nan|inf|infinity)"
+    rf"|[1-9]\d{{0,2}}([.,{_GROUPING}])\d{{3}}(?:\1\d{{3}})*(?:(?!\1)[.,]\d*)?)"
+)
+_DATE_OR_TIME = re.compile(r".{0,32}?(\d:\d\d|\d[-/.]\d\d?[-/.]\d).{0,32}|.{0,20}[a-zA-Z]{3}.{0,12}\b\d{4}")
+_THOUSANDS = re.compile(r"[+\-−]?[1-9]\d{0,2}[.,]\d{3}")
+
+
+def sort_of(cell: str) -> str:
+    """Whether a cell is "missing", a "number", a "date" (or a time of day) or "text"."""
+    cell = cell.strip()
+    if cell in MISSING:
+        return "missing"
+    if _ANY_STYLE.fullmatch(cell):
+        return "number"
+    return "date" if _DATE_OR_TIME.fullmatch(cell) else "text"
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The decimal mark of the first of these numbers that leaves no doubt, as 1,234 does."""
+    for cell in map(str.strip, cells):
+        marks = [character for character in cell if character in ".,"]
+        if marks and not _THOUSANDS.fullmatch(cell) and _ANY_STYLE.fullmatch(cell):
+            repeated = marks.count(marks[-1]) > 1
+            return {".": ",", ",": "."}[marks[-1]] if repeated else marks[-1]
+    return None
+
+
+def ambiguous_number(place: str, cell: str) -> SourceError:
+    return SourceError(
+        f"{place}: the mark in {cell.strip()!r} may set off decimals or thousands: "
+        "give --decimal comma or --decimal point"
+    )
+
+
+def may_be_thousands(cell: str) -> bool:
+    return bool(_THOUSANDS.fullmatch(cell.strip()))
+
+
+def read_numbers(texts: pa.Array, mark: str | None, place: str) -> tuple[np.ndarray, np.ndarray]:
+    """The numbers in `texts`, with NaN where there is none, and the rows that hold something else."""
+    texts = pc.replace_substring(pc.utf8_trim_whitespace(texts), "−", "-")
+    if mark is None:
+        doubtful = texts.filter(pc.match_substring_regex(texts, r"^[+-]?[1-9]\d{0,2},\d{3}$"))
+        if len(doubtful):
+            raise ambiguous_number(place, doubtful[0].as_py())
+    separators = _GROUPING + {None: "", ".": ",", ",": "."}[mark]
+    grouped = pc.match_substring_regex(texts, rf"^[+-]?[1-9]\d{{0,2}}([{separators}]\d{{3}})+([.,]\d*)?$")
+    if pc.any(grouped).as_py():
+        texts = pc.if_else(grouped, pc.replace_substring_regex(texts, f"[{separators}]", ""), texts)
+    texts = pc.replace_substring(texts, ",", ".")
+    readable = pc.match_substring_regex(texts, f"^{_PLAIN}$")
+    values = np.full(len(texts), np.nan)
+    values[to_flags(readable)] = to_floats(texts.filter(readable))
+    missing = pc.match_substring_regex(texts, f"^({'|'.join(map(re.escape, MISSING))})$")
+    return values, np.flatnonzero(to_flags(pc.invert(pc.or_(readable, missing))))

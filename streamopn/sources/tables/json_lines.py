@@ -1,0 +1,148 @@
+"""JSON Lines of samples into columns: a list or an object for each sample."""
+
+import json
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import Any
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+
+from streamopn.model.errors import SourceError
+from streamopn.sources.tables.cells import decimal_mark, read_numbers, sort_of
+from streamopn.sources.tables.dialect import is_comment
+from streamopn.sources.tables.roles import is_label_name
+from streamopn.sources.tables.table import Cells, Heading, Rows
+
+_decode_lines = msgspec.json.Decoder().decode_lines
+_PLAIN = {float, int, type(None)}
+
+
+def looks_like_json(lines: list[str]) -> bool:
+    starts = [line.lstrip()[:1] for line in lines if line.strip()]
+    return (
+        bool(starts)
+        and (starts[0] == "{" or starts == ["["] or starts[:2] == ["[", "{"])
+        or (2 * sum(start in "[{" for start in starts) > len(starts))
+    )
+
+
+class JsonParser:
+    """Parses pieces of the stream that starts with `lines`. Nested keys become names such as `eeg.1`."""
+
+    skip = 0
+
+    def __init__(self, name: str, lines: list[str], decimal: str | None) -> None:
+        self._name = name
+        samples = [sample for line in lines for sample in _samples(line) or ()]
+        if not samples or 2 * len(samples) < sum(map(bool, map(str.strip, lines))):
+            raise SourceError(
+                f"{name} is not JSON Lines: write each sample on one line, as a list or an object"
+            )
+        first = samples[0]
+        if isinstance(first, dict) and first.get("type") in ("header", "frame") and "stream" in first:
+            raise SourceError(f"{name} holds streamopn's results, not samples: try `streamopn report` on it")
+        self._shape = type(samples[-1])
+        flat = [dict(_leaves(sample)) for sample in samples if type(sample) is self._shape]
+        self._keys = list(dict.fromkeys(chain.from_iterable(flat)))
+        if self._shape is list:
+            self._keys = list(sorted(flat, key=len)[len(flat) // 2])
+        names = self._keys if self._shape is dict else [""] * len(self._keys)
+        self.heading = Heading([" ".join(name.split()) for name in names], [""] * len(names))
+        columns = [[row[key] for row in flat if row.get(key) is not None] for key in self._keys]
+        self._is_number = [_holds_numbers(cells, name) for cells, name in zip(columns, names, strict=True)]
+        self._mark = decimal or decimal_mark(cell for cells in columns for cell in cells if type(cell) is str)
+        self._is_flat = all(isinstance(key, str) and "." not in key for key in self._keys)
+
+    def parse(self, text: str, line: int, wanted: Sequence[int] | None) -> Rows:
+        """The samples in `text`, whose first line has the number `line`."""
+        rows = Rows(0, {})
+        table = self._parse_regular(text)
+        if table is None:
+            table = self._parse_with_care(text, line, rows)
+        rows.count = len(table)
+        if not table:
+            return rows
+        if all(self._is_number) and set(map(type, chain.from_iterable(table))) <= {float, type(None)}:
+            rows.columns = dict(enumerate(np.array(table, np.float64).T))
+            return rows
+        for n, cells in enumerate(zip(*table, strict=True)):
+            if wanted is None or n in wanted:
+                rows.columns[n] = self._convert(cells, n, rows)
+        return rows
+
+    def _parse_regular(self, text: str) -> list[Any] | None:
+        """The cells of each row, if all lines have the same flat shape."""
+        try:
+            samples = _decode_lines(text) if self._is_flat else []
+            if set(map(type, samples)) != {self._shape} or set(map(len, samples)) != {len(self._keys)}:
+                return None
+            if self._shape is list:
+                return None if type(samples[0][0]) in (list, dict) else samples
+            return [[sample[key] for key in self._keys] for sample in samples]
+        except (msgspec.DecodeError, KeyError, RecursionError):
+            return None
+
+    def _parse_with_care(self, text: str, first: int, rows: Rows) -> list[Any]:
+        table, unread, known = [], [], set(self._keys)
+        for number, line in enumerate(text.split("\n"), first):
+            if not line.strip(" \t[],") or is_comment(line):
+                continue
+            for sample in _samples(line) or [None]:
+                cells = dict(_leaves(sample)) if type(sample) is self._shape else {}
+                if known.isdisjoint(cells) or (self._shape is list and len(cells) != len(known)):
+                    fault = "is not whole JSON" if sample is None else "is unlike the first samples"
+                    rows.rejected.append(f"line {number:,} {fault}, and is left out")
+                    unread += [len(table)] * line.lstrip().startswith(("[", "{"))
+                    continue
+                table.append([cells.get(key) for key in self._keys])
+                for key in cells.keys() - known:
+                    rows.notices.append(f"The key {key!r} was not among the first samples, and is left out.")
+        rows.unread, rows.notices = np.array(unread, np.int64), list(dict.fromkeys(rows.notices))
+        return table
+
+    def _convert(self, cells: Sequence[Any], column: int, rows: Rows) -> Cells:
+        if self._is_number[column] and set(map(type, cells)) <= {float, type(None)}:
+            return np.array(cells, np.float64)
+        texts = pa.array([None if cell is None else _text(cell) for cell in cells], pa.string())
+        if not self._is_number[column]:
+            return texts
+        place = f"{self._name}, {self._keys[column]!r}"
+        # Only numbers in quotes follow the table's decimal mark.
+        quoted = any(type(cell) is str for cell in cells)
+        values, bad = read_numbers(texts, self._mark if quoted else ".", place)
+        plain = [row for row, cell in enumerate(cells) if type(cell) is float] if quoted else []
+        values[plain] = [cells[row] for row in plain]
+        if len(bad):
+            rows.notices.append(f"{place}: {str(cells[bad[0]])[:40]!r} is read as a missing value.")
+        return values
+
+
+def _text(cell: Any) -> str:
+    return str(cell).encode(errors="replace").decode()
+
+
+def _samples(line: str) -> list[Any] | None:
+    """The samples in one line, which may be a list of several; None if it is no list or object."""
+    try:
+        # Unlike msgspec, this takes the NaN that Python writes.
+        value = json.loads(line.strip().removesuffix(","))
+    except (ValueError, RecursionError):
+        return None
+    if isinstance(value, list) and value and all(isinstance(item, list | dict) for item in value):
+        return value
+    return [value] if isinstance(value, list | dict) else None
+
+
+def _leaves(value: Any, path: str = "", depth: int = 8) -> Iterator[tuple[str, Any]]:
+    for key, item in value.items() if isinstance(value, dict) else enumerate(value, 1):
+        if isinstance(item, list | dict) and depth:
+            yield from _leaves(item, f"{path}{key}.", depth - 1)
+        else:
+            yield f"{path}{key}", item
+
+
+def _holds_numbers(cells: list[Any], name: str) -> bool:
+    sorts = [sort for cell in cells[:100] if (sort := sort_of(str(cell))) != "missing"]
+    return 2 * sorts.count("number") >= len(sorts) if sorts else not is_label_name(name)

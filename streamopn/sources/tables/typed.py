@@ -1,0 +1,81 @@
+"""Tables whose columns have types: Parquet files and pandas data frames."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from streamopn.model.errors import SourceError
+from streamopn.model.source_options import SourceOptions
+from streamopn.sources.stored import block_rows, reading, stream_name
+from streamopn.sources.tables.stored import StoredTable
+from streamopn.sources.tables.table import Cells, Heading, Rows, to_floats
+
+_PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
+
+
+def open_parquet(path: str, options: SourceOptions) -> StoredTable:
+    with reading(path, "Parquet"):
+        schema = pq.read_schema(path)
+    if {"stream", "sample", "lost"} <= set(schema.names):
+        raise SourceError(f"{path} holds streamopn's results, not samples: read it with streamopn.load")
+
+    def read(wanted: Sequence[int] | None) -> Iterator[Rows]:
+        numbers = _numbers(schema, wanted)
+        with reading(path, "Parquet"), pq.ParquetFile(path, buffer_size=2**16, pre_buffer=False) as file:
+            names = [schema.names[n] for n in numbers] if len(set(schema.names)) == len(schema) else None
+            for batch in file.iter_batches(block_rows(len(schema)), columns=names, use_threads=False):
+                yield _rows(batch.select(names or numbers), numbers)
+
+    return StoredTable(stream_name(path), _heading(schema), read, options)
+
+
+def open_data_frame(frame: Any, options: SourceOptions) -> StoredTable:
+    frame = frame.to_frame() if frame.ndim == 1 else frame
+    # Columns that are merely numbered have no names, and an index that merely counts the rows is no column.
+    numbered = list(frame.columns) == list(range(frame.shape[1]))
+    columns = [("" if numbered else str(name), cells) for name, cells in frame.items()]
+    if type(frame.index).__name__ != "RangeIndex":
+        for level, name in enumerate(frame.index.names):
+            index = frame.index.get_level_values(level)
+            columns.insert(level, (str(name or ("time" if index.dtype.kind in "fmM" else "index")), index))
+    with reading("the data frame", "a table"):
+        table = pa.table([pa.array(cells) for _, cells in columns], names=[name for name, _ in columns])
+
+    def read(wanted: Sequence[int] | None) -> Iterable[Rows]:
+        numbers = _numbers(table.schema, wanted)
+        batches = table.select(numbers).to_batches(block_rows(table.num_columns or 1))
+        return (_rows(batch, numbers) for batch in batches)
+
+    return StoredTable("table", _heading(table.schema), read, options)
+
+
+def _numbers(schema: pa.Schema, wanted: Sequence[int] | None) -> list[int]:
+    return list(range(len(schema))) if wanted is None else sorted(set(wanted) or {0})
+
+
+def _heading(schema: pa.Schema) -> Heading:
+    times = [n for n, kind in enumerate(schema.types) if pa.types.is_temporal(kind)]
+    return Heading([name.strip() for name in schema.names], [""] * len(schema), times=times)
+
+
+def _rows(batch: pa.RecordBatch, numbers: list[int]) -> Rows:
+    return Rows(len(batch), {n: _cells(column) for n, column in zip(numbers, batch.columns, strict=True)})
+
+
+def _cells(column: pa.Array) -> Cells:
+    column = column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
+    column = column.cast(pa.timestamp("ms")) if pa.types.is_date(column.type) else column
+    kind = column.type
+    if pa.types.is_temporal(kind):
+        return (
+            to_floats(column.view(pa.int64() if kind.bit_width == 64 else pa.int32()))
+            / _PER_SECOND[kind.unit]
+        )
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
+        return to_floats(column)
+    if pa.types.is_nested(kind) or pa.types.is_binary(kind):
+        return pa.nulls(len(column), pa.string())
+    return pc.cast(column, pa.string())
