@@ -87,10 +87,11 @@ class Changes(Stateful):
             if isinstance(record, Header) and (earlier is None or record.stream == header.stream):
                 earlier, due, fault = record, 0, _mismatch(record, header)
                 self._baseline.forget(np.ones_like(self._ready))
-            elif isinstance(record, Frame) and earlier and record.stream == earlier.stream and not fault:
-                if record.sample >= due and record.lost <= Health.MOST_LOST * self._plan.window:
-                    due = record.sample + spacing
-                    self._baseline.learn(self._metrics.values(record))
+            if fault or not (isinstance(record, Frame) and earlier and record.stream == earlier.stream):
+                continue
+            if record.sample >= due and record.lost <= Health.MOST_LOST * self._plan.window:
+                due = record.sample + spacing
+                self._baseline.learn(self._metrics.values(record))
         if fault:
             raise InputError(f"the baseline has {fault}: make it with the same channels and settings")
         self._ready = self._baseline.count >= LEAST_BASELINE * self._lessons_per_window

@@ -19,14 +19,16 @@ class Health(Stateful):
     # A window with a larger share of lost samples says more about the loss than about the signal.
     MOST_LOST = 0.1
 
-    _saved = ("_bad", "_doubted_until", "_lossy_until", "_changed_at", "_shaky_until")
+    _saved = ("_bad", "_doubted_until", "_quiet_needed", "_changed_at", "_shaky_until")
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         # By name: when the channel went bad (sample and time), when it last was, and if that is reported.
         self._bad: dict[str, dict[str, Any]] = {}
         self._doubted_until = np.zeros(len(plan.channels), np.int64)
-        self._shaky_until = self._lossy_until = self._changed_at = _NEVER
+        self._shaky_until = self._changed_at = _NEVER
+        # Samples of whole frames that must pass before loss is news again.
+        self._quiet_needed = 0
 
     def judge(self, frame: Frame, valid: Floats, first: int) -> Alert | None:
         """`valid` counts each channel's samples in the window, and `first` is the first that arrived."""
@@ -36,8 +38,9 @@ class Health(Stateful):
             # A late joiner's first windows are short of samples, yet nothing is wrong with the stream.
             if frame.sample - window < first:
                 return None
-            is_news, self._lossy_until = frame.sample > self._lossy_until, frame.sample + 2 * window
+            is_news, self._quiet_needed = self._quiet_needed <= 0, 2 * window
             return self._loss_alert(frame) if is_news else None
+        self._quiet_needed -= self._plan.hop
         if valid.min() < (1 - self.MOST_LOST) * window:
             self._doubt(valid < (1 - self.MOST_LOST) * window, frame.sample)
         return self._judge_channels(frame) if frame.reasons or self._bad else None

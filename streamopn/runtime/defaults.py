@@ -62,7 +62,7 @@ def _for_eeg(info: StreamInfo, given: Settings) -> Choice:
     elif _is_bipolar(info.channels):
         why = "the reference as recorded, since the channels are bipolar"
     elif len(info.channels) < _AVERAGE_FROM:
-        why = f"the reference as recorded, since an average needs {_AVERAGE_FROM} channels; a shared reference raises PLV"
+        why = f"the reference as recorded, which raises PLV (an average needs {_AVERAGE_FROM} channels)"
     else:
         why, chosen["reference"] = "the average reference", "average"
     settings = _filled(given, chosen)

@@ -1,0 +1,124 @@
+import csv
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import streamopn as so
+from streamopn.model.records import RESULTS_FORMAT, Detail, Frame, Marker, encode
+from streamopn.model.results import Results
+
+STEPPING = "sim://clusters?channels=6&sizes=3&plv=0.1,0.9&every=40&seconds=80&seed=1"
+FULL = {"band": "alpha,beta", "window": 4, "hop": 2, "matrices": True}
+FULL |= {"measure": "wpli,spectrum,dominant_route,renyi_entropy", "pe_delay": "1,2"}
+
+
+def comparable(frame):
+    """A table keeps neither when a cluster began nor the last digits of its strength."""
+    values = frame.to_dict()
+    for band in values["sync"]:
+        band["plv"] = np.round(band["plv"], 6).tolist()
+        band["measures"]["wpli"] = np.triu(band["measures"]["wpli"], 1).tolist()
+        for cluster in band["clusters"]:
+            cluster |= {"since": None, "strength": round(cluster["strength"], 4)}
+    return values
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "csv", "parquet"])
+def test_results_read_back_as_they_were(tmp_path, suffix):
+    made = so.analyze(STEPPING, out=tmp_path / f"run.{suffix}", **FULL)
+    made.save(tmp_path / f"saved.{suffix}")
+    for name in ("run", "saved"):
+        read = so.load(tmp_path / f"{name}.{suffix}")
+        assert list(map(comparable, read)) == list(map(comparable, made))
+        assert (read.header, read.markers, read.end) == (made.header, made.markers, made.end)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_tables_open_in_pandas_with_channel_names_in_the_columns(tmp_path, suffix):
+    results = so.analyze(STEPPING, out=tmp_path / f"run.{suffix}", band="alpha")
+    table = getattr(pd, f"read_{suffix}")(tmp_path / f"run.{suffix}")
+    assert list(table) == list(results.table())
+    np.testing.assert_allclose(table["mean_plv"], results.mean_plv)
+    np.testing.assert_allclose(table["h_t:ch4+ch5+ch6"], results.h_t[:, 1])
+    assert table["cluster:ch1"].iloc[-1] == results.frames[-1].sync[0].clusters[0].id
+    assert math.isnan(table["cluster:ch6"].iloc[-1])
+    assert [label for label in table["marker"].dropna() if label] == ["plv=0.1", "plv=0.9"]
+
+
+def test_names_stay_text_in_a_spreadsheet(tmp_path):
+    values = np.random.default_rng(1).normal(size=(200, 2))
+    results = so.analyze(pd.DataFrame(values, columns=["=1+1", 'a,"b']), rate=10, window=10)
+    results.records.insert(1, Marker(results.header.stream, 0, 0, "@SUM(A1)\nx"))
+    results.save(tmp_path / "run.csv")
+    with (tmp_path / "run.csv").open(newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert rows[0]["marker"] == "'@SUM(A1)\nx"
+    assert float(rows[0]["mean:=1+1"]) == pytest.approx(values[:100, 0].mean())
+    assert so.load(tmp_path / "run.csv").channels == ["=1+1", 'a,"b']
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "csv"])
+def test_a_last_line_cut_by_a_crash_is_left_out(tmp_path, suffix):
+    path = tmp_path / f"run.{suffix}"
+    count = len(so.analyze(STEPPING, out=path))
+    lines = path.read_bytes().splitlines(keepends=True)[: None if suffix == "csv" else -1]
+    path.write_bytes(b"".join(lines)[:-40])
+    assert len(so.load(path)) == count - 1
+
+
+def test_results_of_a_later_format_ask_for_an_upgrade(tmp_path):
+    header = so.Engine(1, 1).header
+    header.format = RESULTS_FORMAT + 1
+    (tmp_path / "run.jsonl").write_bytes(encode(header) + b"\n")
+    with pytest.raises(so.StreamopnError, match="upgrade"):
+        so.load(tmp_path / "run.jsonl")
+
+
+def test_no_output_replaces_a_file_unasked_and_never_the_input(tmp_path):
+    path = tmp_path / "data.csv"
+    np.savetxt(path, np.random.default_rng(1).normal(size=(600, 2)), delimiter=",", header="a,b", comments="")
+    (tmp_path / "link.csv").symlink_to(path)
+    before = path.read_bytes()
+    with pytest.raises(so.StreamopnError, match="already exists"):
+        so.analyze(STEPPING, out=path)
+    for out in (path, tmp_path / "link.csv"):
+        with pytest.raises(so.StreamopnError, match="is an input"):
+            so.analyze(path, rate=10, out=out, overwrite=True)
+    assert path.read_bytes() == before
+    assert len(so.analyze(STEPPING, out=path, overwrite=True)) == len(so.load(path))
+
+
+def test_a_refused_run_leaves_nothing_in_the_way(tmp_path):
+    files = {"out": tmp_path / "run.csv", "record": tmp_path / "raw.mcap", "state": tmp_path / "state"}
+    with pytest.raises(so.StreamopnError, match="Nyquist"):
+        so.analyze(STEPPING, band=(100, 200), **files)
+    assert len(so.analyze(STEPPING, **files)) > 0
+
+
+def test_a_summary_takes_only_windows_that_lie_wholly_in_a_condition():
+    header = so.Engine(1, 1, window=10, hop=5).header
+    frames = [Frame("stream", end, end, [1], [end], [1], [0], [1], [], 0, []) for end in range(10, 101, 5)]
+    spans = [(0, "wake", 0), (30, "N1", 10), (40, "N1", 10), (70, "wake", 0), (95, "click", 1)]
+    markers = [Marker("stream", onset, onset, label, duration) for onset, label, duration in spans]
+    summary = Results([header, *markers, *frames]).summary()
+    assert summary["frames"].to_dict() == {"wake": 9, "N1": 3, "click": 0, "(all)": 19}
+    assert summary["h_t"]["N1"] == 45
+    assert summary["h_t"]["wake"] == 30
+
+
+def test_arrays_have_a_row_per_frame_and_an_axis_for_several_bands():
+    results = so.analyze(STEPPING, **FULL)
+    assert results.h_t.shape == results.mean_plv.shape == (39, 2)
+    assert results.plv.shape == (39, 2, 6, 6)
+    assert results["time"][0] == 4
+    with pytest.raises(AttributeError, match="did you mean 'mean_plv'"):
+        results.mean_pvl  # noqa: B018
+
+
+def test_watch_and_analyze_give_the_same_frames_and_details_span_the_recording():
+    results = so.analyze(STEPPING)
+    assert encode(list(so.watch(STEPPING))) == encode(results.frames)
+    details = [record.time for record in results.records if isinstance(record, Detail)]
+    assert (details[0], details[-1]) == (results.time[0], results.time[-1])
