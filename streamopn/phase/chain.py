@@ -15,33 +15,45 @@ from streamopn.model.kernel import kernel
 
 LANES = 64
 
-# Fields of the state. These describe the input, and outlast a restart.
+# Fields of the state; lengths are in samples. The first ones outlast a stop: the last value, for how long it
+# has been repeated and been missing, and why the channel last had no phase.
 LAST, RUN, GONE, REASON = range(0, 4 * LANES, LANES)
-# The gate: the level that the next step starts from, what it tolerates, and what it has seen since the tick.
-LEVEL, STEP, PREDICTED, ROUGHNESS, SLACK, PEAK, RISE, REFUSED, LOST, DEBT = range(
-    4 * LANES, 14 * LANES, LANES
-)
-# Settling and output. AGE counts response times since the restart.
-AGE, EARLY, LATE, POWER, VALID, SHARE, REAL, IMAGINARY = range(14 * LANES, 22 * LANES, LANES)
+# These outlast a restart: minus the step that the notches expect, how long they have had to lock on, the
+# band's power when the channel was last settled, and whether hum was too much of it.
+PREDICTED, LOCKED, SETTLED_POWER, HUMMING = range(4 * LANES, 8 * LANES, LANES)
+# The gate: where the next step starts from, the step, how far the signal is from its recent mean, what is
+# tolerated, and how many refused samples are not yet paid off.
+LEVEL, STEP, ROUGHNESS, SLACK, PEAK, DEBT = range(8 * LANES, 14 * LANES, LANES)
+# Since the last tick: the largest step, and the samples refused and lost.
+RISE, REFUSED, LOST = range(14 * LANES, 17 * LANES, LANES)
+# Response times since the restart, the largest steps while learning and after it, and the band's power.
+AGE, EARLY, LATE, POWER, RECENT_POWER = range(17 * LANES, 22 * LANES, LANES)
+SETTLED, VALID, IN_AVERAGE, REAL, IMAGINARY = range(22 * LANES, 27 * LANES, LANES)
 # The latest two values of five resonators: the high-pass, then the band-pass.
-RESONATORS = 22 * LANES
+RESONATORS = 27 * LANES
 # For each notch section: two delays, and the running power of what it removes.
-SECTIONS, SECTION = 32 * LANES, 3 * LANES
+SECTIONS, SECTION, REMOVED = 37 * LANES, 3 * LANES, 2 * LANES
 
-# Places in the constants; lengths are in samples.
-TICK, PER_UNIT, LONGEST_HOLE, LONGEST_COAST, LONGEST_RUN = range(5)
+# Places in the constants.
+TICK, PER_UNIT, LONGEST_HOLE, LONGEST_RUN, LOCK_TIME = range(5)
 ROUGHNESS_KEPT, WHITE_POWER, AVERAGE, STEP_GAIN = range(5, 9)
-FEEDBACK, WEIGHTS, NOTCHES, PER_SECTION = 9, 19, 39, 5
+FEEDBACK, WEIGHTS, NOTCHES = 9, 19, 39
+# For each notch section: its coefficients; the band's gain in power at its frequency; and what it removes
+# from white noise, per unit of power in the band.
+B1, A1, A2, LEAK, WHITE_SHARE, PER_SECTION = range(6)
 
 REASONS = ("missing", "flat", "settling", "hum")
 _MISSING, _FLAT, _SETTLING, _HUM = range(4)
 
-# Ages: the input fades in until 1, the gate learns its size until _LEARNED, and phases count from _SETTLED.
-_LEARNED, _SETTLED = 2.0, 3.25
+# The input fades in until an age of 1, and the gate learns its size meanwhile and a little longer.
+_LEARNING_AGE, _SETTLING_AGE = 2.0, 3.25
 # The gate refuses a step of this many times the recent peak. While it learns, only what would overflow.
-_JUMP, _HUGE = 4.0, 1e100
-# Hum may add this share to a band's power.
-_HUM_SHARE = 0.02
+_JUMP, _HUGE = 3.0, 1e100
+# Devices fill holes with zeros, so a step to exactly 0 is refused sooner.
+_JUMP_TO_ZERO = 1.5
+# The shares of a band's power at which hum is too much, and is gone again. With one limit a channel would
+# flicker, and a window with fewer phasors has a higher PLV.
+_HUM_ON, _HUM_OFF = 0.05, 0.007
 
 _FUSED = {"contract"}
 
@@ -49,7 +61,7 @@ _FUSED = {"contract"}
 @kernel
 def stop(state: Floats, c: int, reason: int) -> None:
     """Clear a channel, and shut its gate until its value changes."""
-    for field in range(LEVEL, len(state), LANES):
+    for field in range(PREDICTED, len(state), LANES):
         state[field + c] = 0.0
     state[SLACK + c], state[RUN + c], state[REASON + c] = -np.inf, np.inf, reason
     if reason == _MISSING:
@@ -60,7 +72,7 @@ def stop(state: Floats, c: int, reason: int) -> None:
 def _restart(state: Floats, c: int, reason: int) -> None:
     """Fade a channel in from its next value, whatever step leads there. The notches keep their lock."""
     for field in range(LEVEL, SECTIONS, LANES):
-        state[field + c] = 0.0 if field != PREDICTED else state[field + c]
+        state[field + c] = 0.0
     state[LEVEL + c], state[SLACK + c], state[REASON + c] = np.nan, _HUGE, reason
 
 
@@ -82,7 +94,7 @@ def _filter(samples: Floats, start: int, end: int, first: int, state: Floats, co
             state[RUN + c] = 0.0 if present & (abs(value - last) > 0) else run
             # What the notches would put out: the step without its hum.
             step = value - level + predicted
-            passes = abs(step) <= _JUMP * state[PEAK + c] + state[SLACK + c]
+            passes = abs(step) <= (_JUMP if value else _JUMP_TO_ZERO) * state[PEAK + c] + state[SLACK + c]
             state[REFUSED + c] += 0.0 if passes else 1.0
             # A hole is filled with the recent mean, plus the hum that the notches expect.
             step = step if passes else -roughness
@@ -90,13 +102,10 @@ def _filter(samples: Floats, start: int, end: int, first: int, state: Floats, co
             state[LEVEL + c] = value if passes | (present & (level != level)) else level + (step - predicted)
             state[STEP + c], state[PREDICTED + c] = step - predicted, 0.0
         for pair in range((len(state) - SECTIONS) // (2 * SECTION)):
-            at = NOTCHES + 2 * PER_SECTION * pair
-            b1, a1, a2 = constants[at], constants[at + 1], constants[at + 2]
-            d1, c1, c2 = (
-                constants[at + PER_SECTION],
-                constants[at + PER_SECTION + 1],
-                constants[at + PER_SECTION + 2],
-            )
+            this = NOTCHES + 2 * PER_SECTION * pair
+            other = this + PER_SECTION
+            b1, a1, a2 = constants[this + B1], constants[this + A1], constants[this + A2]
+            d1, c1, c2 = constants[other + B1], constants[other + A1], constants[other + A2]
             delays = state[SECTIONS + 2 * SECTION * pair :]
             for c in range(width):
                 x = state[STEP + c]
@@ -142,64 +151,94 @@ def _read_out(state: Floats, width: int, constants: Floats) -> None:
 
 
 @kernel
+def _removed(state: Floats, at: int, constants: Floats, section: int) -> float:
+    """The squared amplitude of the tone that a notch section's two delays hold."""
+    one, two, b1 = state[at], state[at + LANES], constants[NOTCHES + section * PER_SECTION + B1]
+    return (one * one + two * two - b1 * one * two) / (1 - b1 * b1 / 4)
+
+
+@kernel(inline="always")
+def _hum(state: Floats, c: int, constants: Floats, weight: float) -> tuple[bool, float]:
+    """Whether the notches are still locking on to hum or ringing, and the power that gets past them."""
+    notches = (len(state) - SECTIONS) // (2 * SECTION)
+    unsteady, leak, strongest = False, 0.0, 0.0
+    for n in range(2 * notches):
+        at = SECTIONS + n * SECTION + c
+        state[at + REMOVED] += weight * (_removed(state, at, constants, n) - state[at + REMOVED])
+        strongest = max(strongest, state[at + REMOVED])
+    for n in range(notches):
+        at, known = SECTIONS + n * SECTION + c, NOTCHES + n * PER_SECTION
+        first, second = state[at + REMOVED], state[at + notches * SECTION + REMOVED]
+        # Hum stands well above the noise, and above what a notch picks up of its neighbour's hum.
+        if first > max(8 * constants[known + WHITE_SHARE] * state[POWER + c], strongest / 8):
+            # The second notch lets through the same share of its input as the first one did.
+            leak += constants[known + LEAK] * second * min(second / first, 1.0)
+            # A notch that rings spills further than steady hum does, but not into a distant band.
+            if 1e4 * constants[known + LEAK] * first > state[POWER + c]:
+                fading = _removed(state, at, constants, n) < first / 2
+                unsteady |= fading or state[LOCKED + c] < constants[LOCK_TIME]
+    return unsteady, leak
+
+
+@kernel
 def _review(state: Floats, width: int, constants: Floats) -> None:
     """Decide for each channel whether it has a phase until the next tick, and whether to start it again."""
     tick = constants[TICK]
     elapsed = tick * constants[PER_UNIT]
-    notches = (len(state) - SECTIONS) // (2 * SECTION)
     for c in range(width):
         age, rise, refused, lost = state[AGE + c], state[RISE + c], state[REFUSED + c], state[LOST + c]
         state[RISE + c] = state[REFUSED + c] = state[LOST + c] = 0.0
         state[GONE + c] = state[GONE + c] + tick if lost >= tick or np.isnan(state[LAST + c]) else 0.0
-        if state[GONE + c] > constants[LONGEST_COAST]:
+        stopped = state[SLACK + c] < 0
+        if state[GONE + c] > constants[LONGEST_HOLE]:
             stop(state, c, _MISSING)
             continue
         if state[RUN + c] >= constants[LONGEST_RUN]:
-            stop(state, c, _FLAT)
+            # A channel's very first value has had no time to change.
+            stop(state, c, _SETTLING if stopped and state[REASON + c] == _MISSING else _FLAT)
             continue
-        if state[SLACK + c] < 0:
+        if stopped:
             _restart(state, c, _SETTLING)
             continue
-        # Running means start from the end of learning, and then span four response times.
-        weight = elapsed / min(age - 1.5, 4.0) if age > _LEARNED else 1.0
-        weight = min(weight, 1.0)
-        power = state[POWER + c]
-        power += weight * (state[REAL + c] ** 2 + state[IMAGINARY + c] ** 2 - power)
+
+        # Running means start from the end of learning, and grow to span four response times.
+        weight = min(elapsed / min(age - 1.5, 4.0), 1.0) if age > _LEARNING_AGE else 1.0
+        now = state[REAL + c] ** 2 + state[IMAGINARY + c] ** 2
+        state[RECENT_POWER + c] += max(weight, min(elapsed, 1.0)) * (now - state[RECENT_POWER + c])
+        # The cap makes the mean forget a burst soon.
+        power = min(state[POWER + c] + weight * (now - state[POWER + c]), 30 * state[RECENT_POWER + c])
         state[POWER + c] = power
         state[PEAK + c] = max(state[PEAK + c] * (1 - 0.1 * elapsed), rise / 2)
+        state[LOCKED + c] += tick
+        unsteady, leak = _hum(state, c, constants, weight)
+
         # Good samples pay off refused ones, so that many short holes count as a long one.
         debt = state[DEBT + c] + refused
         state[DEBT + c] = max(debt - (tick - refused) / 4, 0.0)
         # Filling a hole in something far rougher than the band, such as harmonics of hum, would ring.
-        rough = refused > 0 and age > _SETTLED and rise * rise * constants[WHITE_POWER] > 81 * power
+        state[SETTLED_POWER + c] = power if state[SETTLED + c] else state[SETTLED_POWER + c]
+        filled = refused if state[SETTLED + c] else lost
+        rough = filled > 0 and rise * rise * constants[WHITE_POWER] > 81 * state[SETTLED_POWER + c] > 0
         if debt > constants[LONGEST_HOLE] or rough:
+            state[LOCKED + c] = state[LOCKED + c] if lost else 0.0
             _restart(state, c, _MISSING if lost else _SETTLING)
             continue
-        hum = 0.0
-        for n in range(2 * notches):
-            at, b1 = SECTIONS + n * SECTION + c, constants[NOTCHES + n * PER_SECTION]
-            one, two = state[at], state[at + LANES]
-            removed = (one * one + two * two - b1 * one * two) / (1 - b1 * b1 / 4)
-            state[at + 2 * LANES] += weight * (removed - state[at + 2 * LANES])
-            if n >= notches:
-                # The second notch leaves the same share of its input as the first one did.
-                first, second = state[at + 2 * LANES - notches * SECTION], state[at + 2 * LANES]
-                if first > 8 * constants[NOTCHES + n * PER_SECTION + 4] * power:
-                    hum += constants[NOTCHES + n * PER_SECTION + 3] * second * min(second / first, 1.0)
-        if age - elapsed < _SETTLED:
-            if age - elapsed < _LEARNED:
-                state[EARLY + c] = max(state[EARLY + c], rise)
-                state[SLACK + c] = _HUGE if age < _LEARNED else 0.0
-            else:
-                state[LATE + c] = max(state[LATE + c], rise)
-            if age < _SETTLED:
+
+        if not state[SETTLED + c]:
+            learning = state[SLACK + c] > 0
+            largest = (EARLY if learning else LATE) + c
+            state[largest] = max(state[largest], rise)
+            state[SLACK + c] = _HUGE if age < _LEARNING_AGE else 0.0
+            if age < _SETTLING_AGE:
                 continue
-            if state[EARLY + c] > 5 * state[LATE + c]:
-                # What the gate learned from was a transient, and the filters still ring with it.
+            # The filters still ring if what the gate learned from was a transient, or if hum is not yet out.
+            if state[EARLY + c] > 5 * state[LATE + c] or unsteady:
                 _restart(state, c, _SETTLING)
                 continue
+            state[SETTLED + c] = True
         empty = power <= 1e-12 * state[PEAK + c] ** 2
-        state[VALID + c] = not empty and hum <= _HUM_SHARE * power
+        state[HUMMING + c] = leak > (_HUM_OFF if state[HUMMING + c] else _HUM_ON) * power
+        state[VALID + c] = not (empty or state[HUMMING + c])
         if not state[VALID + c]:
             state[REASON + c] = _FLAT if empty else _HUM
 
@@ -214,7 +253,7 @@ def _choose_reference(states: Floats, channels: int) -> None:
     loudest = 9 * np.median(powers[:count]) if count else 0.0
     for n in range(channels):
         state, c = states[n // LANES], n % LANES
-        state[SHARE + c] = state[VALID + c] if state[POWER + c] <= loudest else 0.0
+        state[IN_AVERAGE + c] = state[VALID + c] if state[POWER + c] <= loudest else 0.0
 
 
 @kernel
@@ -230,7 +269,7 @@ def _emit(states: Floats, constants: Floats, row: Complexes) -> None:
     if constants[AVERAGE]:
         total, count = 0j, 0
         for n in range(len(row)):
-            if states[n // LANES, SHARE + n % LANES] and row[n] == row[n]:
+            if states[n // LANES, IN_AVERAGE + n % LANES] and row[n] == row[n]:
                 total, count = total + row[n], count + 1
         mean = total * (1 / max(count, 1))
         # What is left of a channel that is the average is rounding.

@@ -14,6 +14,8 @@ from streamopn.phase import chain
 MAINS = (50.0, 60.0)
 _NOTCH_QUALITY = 10
 _TICKS_PER_BANDWIDTH = 6
+# Wide bands bridge this many seconds too, which is a lost packet of most devices.
+_PACKET = 0.08
 # Below this share of the rate, the filters' poles are too close to 1 for float64.
 _FINEST = 1e-7
 
@@ -106,9 +108,9 @@ def design(rate: float, band: Band, notches: tuple[float, ...], average: bool, s
     constants[chain.WEIGHTS : chain.WEIGHTS + 20] = (gain * low_gain * np.array(weights)).view(float)
     constants[chain.TICK] = tick
     constants[chain.PER_UNIT] = 1 / unit
-    constants[chain.LONGEST_HOLE] = max(0.5 * rate / width, 2)
-    constants[chain.LONGEST_COAST] = max(0.5 * rate / width, 2, 0.1 * rate if notches else 0)
+    constants[chain.LONGEST_HOLE] = max(0.5 * rate / width, min(_PACKET * rate, 1.5 * rate / width), 2)
     constants[chain.LONGEST_RUN] = 2 * rate / centre
+    constants[chain.LOCK_TIME] = 12 * rate * _NOTCH_QUALITY / (math.pi * min(notches, default=math.inf))
     constants[chain.ROUGHNESS_KEPT] = math.exp(-4 * math.pi * high / rate)
     constants[chain.WHITE_POWER] = 4 * width / rate
     constants[chain.AVERAGE] = average
