@@ -1,18 +1,22 @@
 """Giving clusters an identity that lasts from one clustering to the next."""
 
-from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 from streamopn.model.records import Cluster
 from streamopn.model.state import Stateful
 from streamopn.sync.clusters import Clusters
 
+# How many clusterings in a row may miss a cluster: by default, one window's worth.
+_PATIENCE = 10
+
 
 class ClusterTracker(Stateful):
-    """Names clusters. One keeps the id and the `since` of the last one that it overlaps best.
+    """Names clusters. One keeps the id and the `since` of the recent one that it overlaps best.
 
     The two must share at least half the channels of the smaller. In a split or a merger the best overlap
-    (Jaccard's index) inherits. An id is never used again once its cluster is gone.
+    (Jaccard's index) inherits. A cluster that is missed briefly comes back as itself; after that its id
+    is never used again.
 
     >>> import numpy as np
     >>> tracker = ClusterTracker(["a", "b", "c"])
@@ -23,42 +27,49 @@ class ClusterTracker(Stateful):
     0 100 ['a', 'b', 'c']
     """
 
-    _saved = ("_labels", "_identities", "_next_id")
+    _saved = ("_recent", "_next_id")
 
     def __init__(self, channel_names: Sequence[str]) -> None:
         self._names = list(channel_names)
-        # Of the last clustering: each channel's label, and each label's [id, since, size].
-        self._labels = [-1] * len(self._names)
-        self._identities: list[list[int]] = []
+        # For each recent cluster: its id, its `since`, the clusterings that have missed it, and its channels.
+        self._recent: list[list[Any]] = []
         self._next_id = 0
 
     def update(self, found: Clusters, sample: int) -> list[Cluster]:
         """The clusters found in the window that ends at `sample`, strongest first."""
-        labels = found.labels.tolist()
-        clusters = [Cluster(-1, sample, [], strength, []) for strength in found.strengths.tolist()]
-        if clusters:
-            for name, label, share in zip(self._names, labels, found.participation.tolist(), strict=True):
-                if label >= 0:
-                    clusters[label].channels.append(name)
-                    clusters[label].participation.append(share)
-            self._identify(clusters, labels)
-        self._labels = labels
-        self._identities = [[cluster.id, cluster.since, len(cluster.channels)] for cluster in clusters]
+        if not (self._recent or len(found.strengths)):
+            return []
+        labels, participation = found.labels.tolist(), found.participation.tolist()
+        members: list[list[int]] = [[] for _ in range(len(found.strengths) + 1)]
+        for channel, label in enumerate(labels):
+            members[label].append(channel)
+        inherited = self._inherited(labels, members)
+        clusters, heirs = [], {identity for identity, _ in inherited.values()}
+        self._recent = [
+            [identity, since, missed + 1, channels]
+            for identity, since, missed, channels in self._recent
+            if identity not in heirs and missed < _PATIENCE
+        ]
+        for label, strength in enumerate(found.strengths.tolist()):
+            identity, since = inherited.get(label, (self._next_id, sample))
+            self._next_id += label not in inherited
+            self._recent.append([identity, since, 0, members[label]])
+            names = [self._names[channel] for channel in members[label]]
+            shares = [participation[channel] for channel in members[label]]
+            clusters.append(Cluster(identity, since, names, strength, shares))
         return clusters
 
-    def _identify(self, clusters: list[Cluster], labels: list[int]) -> None:
+    def _inherited(self, labels: list[int], members: list[list[int]]) -> dict[int, tuple[int, int]]:
+        """The id and `since` for each label that continues a recent cluster."""
         matches = []
-        for (old, new), shared in Counter(zip(self._labels, labels, strict=True)).items():
-            if old >= 0 and new >= 0:
-                sizes = self._identities[old][2], len(clusters[new].channels)
+        for identity, since, _, channels in self._recent:
+            theirs = [labels[channel] for channel in channels]
+            for label in set(theirs) - {-1}:
+                shared, sizes = theirs.count(label), (len(channels), len(members[label]))
                 if 2 * shared >= min(sizes):
-                    matches.append((-shared / (sum(sizes) - shared), self._identities[old][:2], new))
-        taken = set()
-        for _, (identity, since), new in sorted(matches):
-            if identity not in taken and clusters[new].id < 0:
-                taken.add(identity)
-                clusters[new].id, clusters[new].since = identity, since
-        for cluster in clusters:
-            if cluster.id < 0:
-                cluster.id = self._next_id
-                self._next_id += 1
+                    matches.append((-shared / (sum(sizes) - shared), identity, since, label))
+        inherited: dict[int, tuple[int, int]] = {}
+        for _, identity, since, label in sorted(matches):
+            if label not in inherited and (identity, since) not in inherited.values():
+                inherited[label] = identity, since
+        return inherited

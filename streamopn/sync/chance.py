@@ -6,10 +6,11 @@ import numpy as np
 import scipy.fft
 from numpy.typing import ArrayLike
 
-from streamopn.model.arrays import Bools, Floats, Ints
+from streamopn.model.arrays import Floats, Ints
 from streamopn.model.errors import InputError
 from streamopn.model.kernel import kernel
-from streamopn.model.limits import MAX_CHANNELS, check_memory
+from streamopn.model.limits import check_memory
+from streamopn.sync.arguments import as_mask
 from streamopn.sync.blas import one_thread
 from streamopn.sync.matrix import SyncMatrix
 
@@ -20,20 +21,23 @@ class Null(NamedTuple):
     parts: int
     mean: float
     sd: float
+    # What an eigenvalue must have in hand, for this distribution's longer tail.
+    margin: float
 
 
-RAYLEIGH = Null(2, 0.8862, 0.4633)
-HALF_NORMAL = Null(1, 0.7979, 0.6028)
+RAYLEIGH = Null(2, 0.8862, 0.4633, 0.0)
+HALF_NORMAL = Null(1, 0.7979, 0.6028, 0.75)
 
 
 def as_sync(analytic: ArrayLike | SyncMatrix) -> SyncMatrix:
     """A `SyncMatrix` whose window is the whole of `analytic`."""
     if isinstance(analytic, SyncMatrix):
         return analytic
-    shape = np.shape(analytic)
-    if len(shape) != 2 or not 0 < shape[1] <= MAX_CHANNELS:
-        raise InputError(f"expected (samples, channels) with 1 to {MAX_CHANNELS:,} channels, got {shape}")
-    sync = SyncMatrix(shape[1], max(shape[0], 1))
+    try:
+        rows, channels = np.shape(analytic)
+    except ValueError:
+        raise InputError("expected one window as an array of shape (samples, channels)") from None
+    sync = SyncMatrix(channels, max(rows, 1))
     sync.update_many(analytic)
     return sync
 
@@ -46,7 +50,16 @@ def standardised(signals: Floats) -> np.ndarray:
         return (centred / np.sqrt(np.nansum(centred**2, axis=0) / counts)).astype(np.complex64)
 
 
-def chance_plv(analytic: ArrayLike | SyncMatrix, chosen: Bools | None = None) -> float:
+def spike_factor(signals: np.ndarray, correlation: Floats) -> Floats:
+    """How much more the correlations of standardised signals vary than those of normal ones would.
+
+    Two spikes that happen to coincide make a large correlation, and this factor large enough to excuse it.
+    """
+    squares = np.nan_to_num(signals * signals, nan=1.0)
+    return np.fmax(squares.T @ squares / len(squares) / (1 + 2 * correlation**2), 1)
+
+
+def chance_plv(analytic: ArrayLike | SyncMatrix, chosen: ArrayLike | None = None) -> float:
     """The mean PLV that independent channels with these spectra would show in this window.
 
     The arguments are those of `significant_clusters`.
@@ -56,17 +69,11 @@ def chance_plv(analytic: ArrayLike | SyncMatrix, chosen: Bools | None = None) ->
     0.04
     """
     sync = as_sync(analytic)
-    known = usable_among(sync.usable, chosen)
+    known = (sync.usable & as_mask(chosen, sync.channels)).nonzero()[0]
     if len(known) < 2:
         return np.nan
     with one_thread:
         return RAYLEIGH.mean * mean_root(null_variance(sync.phasors, known))
-
-
-def usable_among(usable: Bools, chosen: Bools | None) -> Ints:
-    if chosen is not None and np.shape(chosen) != usable.shape:
-        raise InputError(f"chosen must hold True or False for each of the {len(usable)} channels")
-    return (usable if chosen is None else np.logical_and(usable, chosen)).nonzero()[0]
 
 
 def null_variance(window: np.ndarray, known: Ints) -> np.ndarray:

@@ -4,10 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 from numba import uint64
-from numpy.typing import ArrayLike
 
 from streamopn.model.arrays import Floats, Ints
-from streamopn.model.errors import InputError
 from streamopn.model.kernel import kernel
 
 
@@ -26,22 +24,6 @@ class Clusters:
     def members(self) -> list[list[int]]:
         """The channels of each cluster."""
         return [np.flatnonzero(self.labels == label).tolist() for label in range(len(self.strengths))]
-
-
-def as_matrix(values: ArrayLike) -> Floats:
-    """A copy of a square, symmetric matrix, with NaN for whatever is undefined."""
-    try:
-        matrix = np.ma.filled(np.ma.asarray(values) * 1.0, np.nan)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"the matrix must hold numbers: {error}") from None
-    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or matrix.dtype.kind != "f":
-        raise InputError(
-            f"expected a square real matrix like SyncMatrix.plv, got {matrix.dtype} of shape {matrix.shape}"
-        )
-    matrix = np.where(np.isfinite(matrix), matrix, np.nan).astype(np.float64, order="C")
-    if (np.abs(matrix - matrix.T) > 1e-5).any():
-        raise InputError("the matrix is not symmetric: if it holds one triangle, add its transpose")
-    return matrix
 
 
 def trim(matrix: Floats, groups: Ints, known: Ints) -> tuple[Ints, Floats, Floats]:

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from streamopn.model.arrays import Floats, Ints
+from streamopn.sync.arguments import as_matrix
 from streamopn.sync.blas import one_thread
-from streamopn.sync.clusters import Clusters, as_matrix, trim
+from streamopn.sync.clusters import Clusters, trim
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,6 +8,7 @@ from streamopn.model.errors import InputError
 from streamopn.model.limits import MAX_CHANNELS, check_memory
 from streamopn.model.state import Stateful
 from streamopn.sync import phasor_kernels as kernels
+from streamopn.sync.arguments import as_mask, for_kernel
 from streamopn.sync.blas import one_thread
 from streamopn.sync.phasor_kernels import COUNT, EXACT_ROWS, IMAGINARY, REAL
 
@@ -101,9 +102,7 @@ class SyncMatrix(Stateful):
 
     def means(self, chosen: ArrayLike | None = None) -> tuple[float, float]:
         """Mean PLV and mean ciPLV over the defined pairs; `chosen` is a mask of the channels to take."""
-        mask = self._all if chosen is None else np.array(chosen)
-        if mask.shape != self._all.shape or mask.dtype != bool:
-            raise InputError(f"chosen must hold True or False for each of the {self.channels} channels")
+        mask = self._all if chosen is None else as_mask(chosen, self.channels)
         return kernels.means(self._totals(), self._whole, self.samples, mask)
 
     @property
@@ -157,8 +156,3 @@ class SyncMatrix(Stateful):
         whole = np.rint(self._sums)
         self._carried += whole
         self._sums -= whole
-
-
-def for_kernel(array: np.ndarray, dtype: type) -> np.ndarray:
-    """`array` in the one form that a kernel is compiled for; a copy only if need be."""
-    return array if array.dtype == dtype and array.flags.carray else np.array(array, dtype, order="C")

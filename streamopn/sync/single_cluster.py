@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from streamopn.model.arrays import Floats
 from streamopn.model.kernel import kernel
-from streamopn.sync.clusters import as_matrix
+from streamopn.sync.arguments import as_matrix
 from streamopn.sync.eigen import known_part
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from streamopn.model.arrays import Floats, Ints
 from streamopn.model.kernel import kernel
+from streamopn.sync.eigen_groups import COUPLED
 
 # Couplings count up to here. Beyond, the evidence would rest on the far tail of an estimated distribution.
 _TIGHT = 0.75
@@ -28,7 +29,7 @@ def add_small_clusters(
     for i in range(size):
         free[i], label, left = groups[i] < 0, max(label, groups[i] + 1), left + (groups[i] < 0)
     for i in range(size):
-        best_scores[i] = _largest(scores[i], free) if free[i] else 0
+        best_scores[i] = _largest(scores[i], free) if free[i] else -1
     while left > 1:
         first = np.argmax(best_scores)
         # A channel's best partner may have been taken since.
@@ -43,7 +44,7 @@ def add_small_clusters(
         ways = math.log(left)
         for k in range(2, left + 1):
             new, pairs = np.argmax(pull), k * (k - 1) / 2
-            if pull[new] / (k - 1) < max(1.5, score / max(pairs - k + 1, 1) / 2):
+            if pull[new] / (k - 1) < max(COUPLED, score / max(pairs - k + 1, 1) / 2):
                 break
             score += pull[new]
             for i in members[: k - 1]:
@@ -60,12 +61,12 @@ def add_small_clusters(
         if not kept:
             return
         for i in members[:kept]:
-            groups[i], free[i], best_scores[i] = label, 0, 0
+            groups[i], free[i], best_scores[i] = label, 0, -1
         label, left = label + 1, left - kept
 
 
 @kernel(fastmath=True)
-def _largest(row: np.ndarray, free: np.ndarray) -> float:
+def _largest(row: np.ndarray, free: np.ndarray) -> np.float32:
     largest = np.float32(0)
     for i in range(len(row)):
         largest = max(largest, row[i] * free[i])

@@ -1,5 +1,7 @@
 """Synchrony of one window in plain numpy, pair by pair, written straight from the definitions."""
 
+import math
+
 import numpy as np
 import scipy.linalg
 
@@ -81,6 +83,50 @@ def null_variance(phasors):
     return np.clip((1 + 2 * (weighted.T @ r.conj()).real) / n, 1 / n, 1)
 
 
+def eigen_groups(scores, variance):
+    channels = len(scores)
+    groups, apart = np.full(channels, -1), ~np.eye(channels, dtype=bool)
+    values, vectors = np.linalg.eigh(scores)
+    kept = values > 2 * np.sqrt(channels) + 2.5 * channels * variance
+    if not kept.any():
+        return groups
+    values, vectors = values[kept], vectors[:, kept]
+    pivots = scipy.linalg.qr(vectors.T, pivoting=True)[2][: len(values)]
+    left, _, right = np.linalg.svd(vectors[pivots].T)
+    loadings = vectors * np.sqrt(values) @ left @ right
+    loadings *= np.sign((loadings**3).sum(axis=0))
+    for k in set(loadings.argmax(axis=1)):
+        members = np.flatnonzero(loadings.argmax(axis=1) == k)
+        core = members[loadings[members, k] >= loadings[members, k].max(initial=0) / 2]
+        if len(core):
+            to_core = scores[:, core].sum(axis=1) / np.maximum(apart[:, core].sum(axis=1), 1)
+            members = members[to_core[members] >= max(1.5, to_core[core].mean() / 2)]
+            parts = np.zeros(len(members), int)
+            if ((scores < 1.5) & apart)[np.ix_(core, core)].mean() > 0.2 and 3 < len(members) < channels:
+                split = eigen_groups(scores[np.ix_(members, members)], variance)
+                parts = split if split.max() > 0 else parts
+            groups[members] = np.where(parts < 0, -1, parts + groups.max() + 1)
+    return groups
+
+
+def small_cluster(matrix, scores, variances, free):
+    """The best run of channels grown from the best free pair, if its evidence is enough."""
+    grown, best, surplus = [free[scores[np.ix_(free, free)].max(axis=1).argmax()]], [], 0
+    while rest := [channel for channel in free if channel not in grown]:
+        pull = scores[np.ix_(rest, grown)].mean(axis=1)
+        own = scores[np.ix_(grown, grown)].sum() / max(len(grown) * (len(grown) - 1), 1)
+        if pull.max() < max(1.5, own / 2):
+            break
+        grown.append(rest[pull.argmax()])
+        k, block = len(grown), np.ix_(grown, grown)
+        apart = ~np.eye(k, dtype=bool)
+        model = np.where(apart, min(matrix[block][apart].mean(), 0.75), 1)
+        ratio = -(1 / variances[block][apart].mean() - 1) * np.linalg.slogdet(model)[1]
+        if (evidence := ratio - math.log(math.comb(len(free), k)) - 2 * k - 2) > surplus:
+            best, surplus = grown[:], evidence
+    return best
+
+
 def significant_clusters(analytic):
     """The default rule for a window without holes, in float64 and with a full eigendecomposition."""
     phasors = unit_phasors(analytic)
@@ -89,22 +135,13 @@ def significant_clusters(analytic):
     apart = ~np.eye(channels, dtype=bool)
     u = null_variance(phasors)
     v = np.minimum(1, u * (1 + u) / (1 + matrix**2))
-    v = np.where(matrix > 0.9, np.minimum(v, max(0.05, 1 / rows)), v)
-    scores = (matrix / np.sqrt(v) - 0.8862) / 0.4633 * apart
-    values, vectors = np.linalg.eigh(scores)
-    kept = values > 2 * np.sqrt(channels) + 2.5 * channels * v[apart].mean()
-    groups = np.full(channels, -1)
-    if kept.any():
-        values, vectors = values[kept], vectors[:, kept]
-        pivots = scipy.linalg.qr(vectors.T, pivoting=True)[2][: len(values)]
-        left, _, right = np.linalg.svd(vectors[pivots].T)
-        loadings = vectors * np.sqrt(values) @ left @ right
-        loadings *= np.sign((loadings**3).sum(axis=0))
-        for k in range(len(values)):
-            members = np.flatnonzero(loadings.argmax(axis=1) == k)
-            core = members[loadings[members, k] >= loadings[members, k].max(initial=0) / 2]
-            if len(core):
-                others = np.maximum(apart[:, core].sum(axis=1), 1)
-                to_core = scores[:, core].sum(axis=1) / others
-                groups[members[to_core[members] >= max(1.5, to_core[core].mean() / 2)]] = k
+    most = np.where(matrix > 1 - 0.1 * min(rows / 240, 1), max(0.05, 1 / rows), 1)
+    least = np.minimum(np.minimum.outer(u.diagonal(), u.diagonal()), 2 * matrix**2) / 4 / (1 + matrix**2)
+    variances = np.maximum(v, least)
+    scores = (matrix / np.sqrt(np.minimum(variances, most)) - 0.8862) / 0.4633 * apart
+    groups = eigen_groups(scores, np.minimum(v, most)[apart].mean())
+    while len(free := np.flatnonzero(groups < 0)) > 1 and (
+        small := small_cluster(matrix, scores, variances, free)
+    ):
+        groups[small] = groups.max() + 1
     return trimmed(matrix, groups)
