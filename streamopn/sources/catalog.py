@@ -11,7 +11,10 @@ from streamopn.model.source_options import SourceOptions
 from streamopn.sources.base import Source
 from streamopn.sources.selected import with_selection
 
-_MNE = ".vhdr .ahdr .fif .fif.gz .set .gdf .cnt .cdt .mff .eeg .nxe .nedf .lay .sqd .con .ds .mefd .snirf"
+_MNE = (
+    ".vhdr .ahdr .vmrk .eeg .fif .fif.gz .set .fdt .gdf .cnt .cdt .dap .rs3 .cef .mff .nxe .nedf .lay .ns3 "
+    ".sqd .con .ds .mefd .snirf .hdr .mat .bin"
+)
 
 # From a scheme or a suffix to `module:function`, where the function takes (location, options).
 OPENERS = {
@@ -21,9 +24,9 @@ OPENERS = {
     "ipc://": "zeromq:open_socket",
     "lsl://": "lsl:LslSource",
     ".mcap": "recording:open_recording",
-    ".xdf": "xdf:open_xdf",
-    ".xdfz": "xdf:open_xdf",
-    ".xdf.gz": "xdf:open_xdf",
+    ".xdf": "xdf:XdfSource",
+    ".xdfz": "xdf:XdfSource",
+    ".xdf.gz": "xdf:XdfSource",
     ".npy": "arrays:open_npy",
     ".parquet": "tables.typed:open_parquet",
     **dict.fromkeys((".edf", ".bdf", ".rec"), "edf:EdfSource"),

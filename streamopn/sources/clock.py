@@ -39,11 +39,6 @@ class Pace(Struct, frozen=True):
     # Seconds that a lost sample stands for, if not `step`.
     lost_step: float | None = None
 
-    def for_arrival_times(self, delay: float, back: float) -> "Pace":
-        """Allow for a sender that stamps by its wall clock, and so may slip by `delay` or `back` seconds."""
-        slack = max(self.slack, delay / self.step) if self.jitter else self.slack
-        return replace(self, slack=slack, back=max(self.back, back / self.step))
-
 
 def survey(stamps: Floats, rate: float | None = None, skipped: Ints | None = None) -> Pace | None:
     """The pace of a source's first stamps, or None if they do not advance. `rate` is what the source states.

@@ -21,7 +21,7 @@ from streamopn.model.source_options import SourceOptions
 from streamopn.model.stream import Block, Rejected, StreamInfo
 from streamopn.sources.base import StoredSource
 from streamopn.sources.kinds import MICROVOLTS, guess_kinds, is_trigger, unit_symbol
-from streamopn.sources.markers import MarkerList, trigger_markers
+from streamopn.sources.markers import TRIGGERS, MarkerList, trigger_markers
 from streamopn.sources.selected import asked_back
 from streamopn.sources.stored import block_rows, rate_notes, reading, stream_name
 
@@ -106,7 +106,7 @@ class EdfSource(StoredSource):
         if not chosen:
             raise SourceError(f"{self._path} has only triggers: name one in --channels to analyse it")
         set_aside = {
-            name: "triggers, which become markers"
+            name: TRIGGERS
             if name in same_rate
             else f"sampled at {signal[name].sampling_frequency:g} Hz: name it alone in --channels to read it"
             for name in names

@@ -9,6 +9,8 @@ import numpy as np
 from streamopn.model.records import Marker
 from streamopn.model.stream import Block
 
+# Why a channel is set aside.
+TRIGGERS = "triggers, which become markers"
 _SAMPLE = attrgetter("sample")
 
 
