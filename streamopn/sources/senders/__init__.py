@@ -1,0 +1,1 @@
+"""ZeroMQ senders that know nothing of our protocol."""

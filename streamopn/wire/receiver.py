@@ -1,0 +1,213 @@
+"""The receiving side of the protocol, for all streams of a socket. It does no I/O and reads no clock."""
+
+import itertools
+import math
+import secrets
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from streamopn.model.limits import MAX_STREAMS
+from streamopn.model.records import Status
+from streamopn.model.stream import Position, Rejected, StreamInfo
+from streamopn.wire import messages as wire
+from streamopn.wire.incoming import RETRY, Incoming, layout, weight
+
+# Blocks that wait for an earlier one, or for their description, take at most this much each.
+HELD_BYTES = 32 * 2**20
+# The answers on their way fit in the sender's queue.
+_OPEN_REQUESTS, _OPEN_MESSAGES = 256, 1024
+
+_OfStream = wire.Samples | wire.Head | wire.Hole
+
+
+class Receiver:
+    """Give it messages with `take`, send what `requests` returns, and collect `events`."""
+
+    def __init__(
+        self,
+        wanted: Callable[[str], bool],
+        adjusted: Callable[[StreamInfo], StreamInfo],
+        resume: Mapping[str, Position],
+        events: list[Any],
+    ) -> None:
+        self.id = secrets.token_hex(8)
+        self.events = events
+        self.streams: dict[str, Incoming] = {}
+        self.ignored: set[str] = set()
+        self.roster: wire.Roster | None = None
+        self.open = 0
+        self._wanted, self._adjusted, self._resume = wanted, adjusted, dict(resume)
+        self._tickets = itertools.count(secrets.randbits(30) << 20 | 1)
+        self._lacking: dict[str, Incoming] = {}
+        self._held = 0
+        self._retired: dict[str, tuple[int, float]] = {}
+        self._undescribed: dict[str, list[_OfStream]] = {}
+        self._undescribed_size = 0
+        self._asked_who_at = -math.inf
+        self._asked_who = 0
+
+    def take(self, messages: list[bytes], now: float) -> None:
+        for message in wire.decode_all(messages):
+            if isinstance(message, _OfStream):
+                self._take(message, now)
+            elif isinstance(message, wire.Description):
+                self._describe(message, now)
+            elif isinstance(message, wire.Roster):
+                self.roster = message
+            elif isinstance(message, Rejected):
+                self.events.append(message)
+
+    def _take(self, message: _OfStream, now: float) -> None:
+        name = message.block.stream if isinstance(message, wire.Samples) else message.stream
+        stream = self.streams.get(name)
+        if stream is None or stream.session != message.session:
+            self._hold(name, message, now)
+            return
+        held, room = stream.held, self._held < HELD_BYTES
+        if isinstance(message, wire.Samples):
+            block = message.block
+            count, width = block.values.shape
+            if width == stream.width:
+                stream.take(block.start, block.start + count, block, now, room)
+            else:
+                self.events.append(
+                    Rejected(name, f"a block of {width} channels, in a stream of {stream.width}")
+                )
+        elif isinstance(message, wire.Head):
+            stream.take_head(message, now)
+        elif message.start < message.stop:
+            stream.take(message.start, message.stop, None, now, room)
+        self._held += stream.held - held
+        if (stream.next < stream.head or stream.ended) and not stream.closed:
+            self._lacking[name] = stream
+
+    def _is_retired(self, name: str, session: int, now: float) -> bool:
+        """Whether this is a straggler from before a restart."""
+        retired, when = self._retired.get(name, (None, 0.0))
+        return retired == session and now - when < 2
+
+    def _hold(self, name: str, message: _OfStream, now: float) -> None:
+        if name in self.ignored or self._is_retired(name, message.session, now):
+            return
+        if self._undescribed_size > HELD_BYTES:
+            # What is dropped here is asked for again, or counted as lost, once its stream is known.
+            self._undescribed.clear()
+            self._undescribed_size = 0
+        self._undescribed_size += _weight(name, message)
+        self._undescribed.setdefault(name, []).append(message)
+
+    def _describe(self, description: wire.Description, now: float) -> None:
+        name, description.info = description.info.name, self._adjusted(description.info)
+        stream = self.streams.get(name)
+        if stream is not None:
+            if not self._is_retired(name, description.session, now):
+                self._redescribe(stream, description, now)
+        elif name in self.ignored or not self._wanted(name):
+            if len(self.ignored) < MAX_STREAMS:
+                self.ignored.add(name)
+        elif len(self.streams) < MAX_STREAMS:
+            self._open(description)
+        else:
+            self.events.append(
+                Rejected(None, f"a stream past the limit of {MAX_STREAMS:,}: choose with --stream")
+            )
+        stream = self.streams.get(name)
+        for message in self._undescribed.pop(name, ()):
+            self._undescribed_size -= _weight(name, message)
+            if stream is not None and message.session == stream.session:
+                self._take(message, now)
+
+    def _open(self, description: wire.Description) -> Incoming:
+        name = description.info.name
+        stream = Incoming(description, self.events, self._resume.pop(name, None))
+        self.streams[name] = self._lacking[name] = stream
+        self.open += 1
+        if description.history != "none" and (self.roster is None or self.roster.streams < len(self.streams)):
+            self.roster = wire.Roster(len(self.streams), complete=False)
+        return stream
+
+    def _redescribe(self, stream: Incoming, description: wire.Description, now: float) -> None:
+        same_session, same_layout = (
+            stream.session == description.session,
+            stream.layout == layout(description.info),
+        )
+        if same_session and same_layout:
+            return
+        if not same_session:
+            self._retired[stream.name] = (stream.session, now)
+            self.roster = None if description.history == "none" else wire.Roster(len(self.streams), False)
+        self._held -= stream.held
+        stream.give_up_all()
+        if same_layout and not stream.closed:
+            stream.restart(description)
+            self._lacking[stream.name] = stream
+            return
+        self.open -= not stream.closed
+        if not same_layout:
+            self.events.append(
+                Status(stream.name, "restarted", "the channels or the rate changed: starting afresh")
+            )
+        successor = self._open(description)
+        if same_session:
+            successor.next = successor.head = stream.next
+            successor.offset = -stream.next
+            successor.note_cursor()
+
+    def requests(self, now: float, drained: bool) -> list[bytes]:
+        """Give up what is overdue, and ask for the rest. `drained` says that no message is waiting."""
+        requests = self._ask_who(now) if self._undescribed else []
+        if not self._lacking:
+            return requests
+        lacking = list(self._lacking.values())
+        free = _OPEN_REQUESTS - sum(stream.ticket != 0 for stream in lacking)
+        most = min(max(_OPEN_MESSAGES // len(lacking), _OPEN_MESSAGES // _OPEN_REQUESTS), 256)
+        for stream in lacking:
+            held = stream.held
+            stream.give_up_if_due(now)
+            self._held += stream.held - held
+            if stream.next >= stream.head and (stream.introduced or stream.ended):
+                stream.close_if_complete()
+                stream.ticket = 0
+                self.open -= stream.closed
+                del self._lacking[stream.name]
+            elif stream.history != "none" and (free > 0 or stream.ticket):
+                wait = min(RETRY * 2 ** min(stream.unanswered, 5), 1) if drained or not stream.ticket else 1
+                if now - stream.quiet_since >= wait:
+                    free -= not stream.ticket
+                    requests.append(self._ask(stream, most, now))
+        return requests
+
+    def _ask(self, stream: Incoming, most: int, now: float) -> bytes:
+        stream.ticket, stream.quiet_since = next(self._tickets), now
+        stream.unanswered += 1
+        # To the back of the line, so that all streams get their turn.
+        self._lacking[stream.name] = self._lacking.pop(stream.name)
+        return wire.encode(
+            wire.Request(self.id, stream.ticket, stream.name, stream.session, stream.missing(), most)
+        )
+
+    def _ask_who(self, now: float) -> list[bytes]:
+        if now - self._asked_who_at < 0.1:
+            return []
+        self._asked_who = self._asked_who + 1 if now - self._asked_who_at < 2 else 0
+        self._asked_who_at = now
+        names = list(itertools.islice(self._undescribed, 1000))
+        if self._asked_who == 30:
+            text = f"samples of {names[0]!r} arrive without a description: the sender must repeat it"
+            self.events.append(Status("", "notice", text))
+        return [wire.encode(wire.Describe(name)) for name in names if len(name) <= 1000]
+
+    @property
+    def knows_all(self) -> bool:
+        """Whether no further stream is to be expected."""
+        roster = self.roster
+        return roster is None or (roster.complete and len(self.streams) + len(self.ignored) >= roster.streams)
+
+    def acknowledgement(self) -> bytes | None:
+        """What to say when the end is stored, if any sender waits for it."""
+        sessions = [stream.session for stream in self.streams.values() if stream.history != "none"]
+        return wire.encode(wire.Done(self.id, sessions)) if sessions else None
+
+
+def _weight(name: str, message: _OfStream) -> int:
+    return len(name) + weight(message.block if isinstance(message, wire.Samples) else None)
