@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 from streamopn.model.records import Alert, End, Frame, Header, Record, Status
 
+LATELY_WINDOWS = 20
+
 
 def mean(values: Iterable[float]) -> float:
     """The mean of the values that are defined.
@@ -37,6 +39,12 @@ def rounded(value: float) -> str:
     ('0.9559', '123,500')
     """
     return f"{float(f'{value:.4g}'):,.15g}"
+
+
+def faults(frame: Frame) -> list[str]:
+    """Each unusable channel, with its reason."""
+    reasons = {name: why for band in frame.sync for name, why in band.unusable.items()} | frame.reasons
+    return [f"{name} ({reasons[name]})" if name in reasons else name for name in frame.unusable]
 
 
 class Latest:
@@ -95,9 +103,21 @@ class Latest:
         )
 
     @property
-    def concern(self) -> tuple[bool, int, bool, bool]:
+    def alerted(self) -> bool:
+        """Whether it has alerted lately, or at all once it has ended."""
+        if not (self.alert and self.frame) or self.end:
+            return bool(self.alert)
+        return self.frame.time - self.alert.time < LATELY_WINDOWS * self.header.settings["window"]
+
+    @property
+    def impaired(self) -> bool:
+        """Whether it lacks samples or channels now, or lost any once it has ended."""
+        return bool((self.frame and (self.frame.unusable or self.frame.lost)) or (self.end and self.end.lost))
+
+    @property
+    def concern(self) -> tuple[bool, bool, bool, int]:
         """A key that sorts the streams in most need of a look first."""
-        return not self.stalled, -self.alerts, not (self.frame and self.frame.unusable), not self.lost
+        return self.state != "stalled", not self.alerted, not self.impaired, -self.alerts
 
     def health(self) -> list[tuple[str, bool]]:
         """Short facts about the stream's arrival, each with whether it is a worry."""
@@ -106,19 +126,10 @@ class Latest:
             facts.append((f"arriving at {rounded(self.status.rate)} Hz", self.stalled))
             facts.append((f"lag {self.lag:,.1f} s", self.lag > self.header.settings["window"]))
         if counts := self.end or self.status:
-            facts.append((f"{counts.received:,} received", False))
-            facts.append((f"{counts.lost:,} lost", counts.lost > 0))
+            facts.append((f"{counts.lost:,} lost of {counts.received + counts.lost:,}", counts.lost > 0))
             if counts.rejected:
                 facts.append((f"{counts.rejected:,} rejected", True))
         return facts
-
-    def faults(self) -> list[str]:
-        """Each unusable channel, with its reason."""
-        if self.frame is None:
-            return []
-        reasons = {name: why for band in self.frame.sync for name, why in band.unusable.items()}
-        reasons |= self.frame.reasons
-        return [f"{name} ({reasons[name]})" if name in reasons else name for name in self.frame.unusable]
 
     def outline(self) -> str:
         """The stream's shape in a line."""

@@ -11,7 +11,7 @@ from rich.text import Text
 from streamopn.model.records import Alert, BandFrame, Frame, Header, Marker, Record
 from streamopn.model.settings import band_name
 from streamopn.model.text import clock_time, listing, printable
-from streamopn.view.latest import Latest, counted, mean, number
+from streamopn.view.latest import Latest, counted, faults, mean, number
 from streamopn.view.screen import Screen
 from streamopn.view.sparkline import Trend, sparkline
 
@@ -96,8 +96,8 @@ class TerminalView(Screen):
         state = (latest.state + when, STATE_STYLES[latest.state])
         top = [_line((name[:24], "bold"), (f"  {latest.outline()}  ", "dim"), state)]
         foot = []
-        if faults := latest.faults():
-            foot.append(_line((f"{len(faults)} unusable: ", WORRY), listing(faults, 4)))
+        if frame and frame.unusable:
+            foot.append(_line((f"{len(frame.unusable)} unusable: ", WORRY), listing(faults(frame), 4)))
         if facts := latest.health():
             foot.append(_line(*((f"{words}   ", WORRY if worry else "dim") for words, worry in facts)))
         if frame is None:

@@ -1,0 +1,68 @@
+"""The dashboard, in a process of its own, so that no browser can slow the analysis."""
+
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from streamopn.model.errors import OutputError
+from streamopn.model.socket_options import Access
+from streamopn.sources.feed import Subscriber
+
+# Time for the child to show the last records to the pages that are open.
+_PARTING_SECONDS = 3
+
+
+def show_feed(
+    url: str,
+    access: Access,
+    port: int,
+    ready: Callable[[str], None],
+    stop: threading.Event,
+    *,
+    until_stdin_closes: bool = False,
+) -> None:
+    """Serve the dashboard in this process until `stop` is set. `ready` gets the address."""
+    from streamopn.view.page.server import serve
+
+    def await_parent() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        stop.set()
+
+    if until_stdin_closes:
+        threading.Thread(target=await_parent, daemon=True).start()
+    with Subscriber(url, access) as subscriber:
+        serve(subscriber, port, ready, stop)
+
+
+@contextmanager
+def dashboard_process(feed_url: str, access: Access) -> Iterator[str]:
+    """Serve the records at `feed_url` on a free port, and yield the address."""
+    command = [
+        sys.executable,
+        "-m",
+        "streamopn",
+        "dashboard",
+        feed_url,
+        "--port",
+        "0",
+        "--until-stdin-closes",
+    ]
+    keys = {"--key": access.key, "--server-key": access.server_key}
+    command += [f"{flag}={path}" for flag, path in keys.items() if path]
+    # The pipe closes however this process ends. In a session of its own, the child is spared our Ctrl-C.
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, start_new_session=True
+    ) as child:
+        assert child.stdin and child.stdout
+        try:
+            if not (address := child.stdout.readline().strip()):
+                raise OutputError("the dashboard did not start: mend the above, or leave out --dashboard")
+            yield address
+        finally:
+            child.stdin.close()
+            with suppress(subprocess.TimeoutExpired):
+                child.wait(_PARTING_SECONDS)
+            child.kill()

@@ -1,0 +1,57 @@
+"""Where an electrode lies on the scalp, worked out from its 10-20 or 10-10 name."""
+
+import math
+import re
+from collections.abc import Sequence
+
+Point = tuple[float, float]
+
+# Each row's place from the nasion (0) to the inion (10), in tenths of the way.
+_ROWS = {"n": 0, "fp": 1, "af": 2, "f": 3, "fc": 4, "ft": 4, "c": 5, "t": 5, "cp": 6, "tp": 6}
+_ROWS |= {"p": 7, "po": 8, "o": 9, "i": 10}
+_OLD_NAMES = {"t3": "t7", "t4": "t8", "t5": "p7", "t6": "p8"}
+_EARS = {"a1": (-1.08, -0.16), "a2": (1.08, -0.16), "m1": (-1.0, -0.5), "m2": (1.0, -0.5)}
+_NAME = re.compile(r"(?:eeg[ _-]*)?([a-z]+\d*)\.*(?:[-:](?:ref|le|avg?|car|[am][12]))?")
+
+
+def position(name: str) -> Point | None:
+    """Seen from above, nose up, with the line through the nasion and the ears at radius 1.
+
+    >>> position("Cz.."), position("EEG T4-REF"), position("Fz"), position("Pressure")
+    ((0.0, 0.0), (0.8, 0.0), (0.0, 0.4), None)
+    """
+    site = found[1] if (found := _NAME.fullmatch(name.strip().lower())) else ""
+    if site in _EARS:
+        return _EARS[site]
+    parts = re.fullmatch(rf"({'|'.join(_ROWS)})(z|[1-9]|10)", _OLD_NAMES.get(site, site))
+    if not parts:
+        return None
+    row, number = _ROWS[parts[1]], 0 if parts[2] == "z" else int(parts[2])
+    # Odd numbers are on the left. Step 4 is the ring through Fpz, T7 and Oz, and step 5 the one below.
+    step = (number + 1) // 2
+    midline, angle = 1 - row / 5, math.pi * row / 10
+    if "t" in parts[1] and step < 4:
+        return None
+    if step == 0:
+        x, y = 0.0, midline
+    elif row in (0, 1, 9, 10):
+        radius = 0.8 if row in (1, 9) and step == 1 else 1
+        x, y = radius * math.sin(math.pi / 10), math.copysign(radius * math.cos(math.pi / 10), midline)
+    elif step == 5:
+        x, y = math.sin(angle), math.cos(angle)
+    else:
+        x, y = step / 4 * 0.8 * math.sin(angle), midline + (0.8 * math.cos(angle) - midline) * (step / 4) ** 2
+    return round(-x if number % 2 else x, 3), round(y, 3)
+
+
+def scalp(names: Sequence[str], kinds: Sequence[str]) -> list[Point | None] | None:
+    """Each channel's position, if most of them are electrodes.
+
+    >>> scalp(["Fz", "Cz", "Aux"], []), scalp(["P1", "P2", "F1"], [])
+    ([(0.0, 0.4), (0.0, 0.0), None], None)
+    """
+    points = [position(name) for name in names]
+    placed = [name for name, point in zip(names, points, strict=True) if point]
+    # A plant's pressures and flows are called P1 and F1 too.
+    surely_eeg = "eeg" in kinds or any(not re.fullmatch(r"[a-z]\d+", name.lower()) for name in placed)
+    return points if surely_eeg and 2 * len(placed) > len(names) else None

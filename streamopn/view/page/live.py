@@ -1,0 +1,110 @@
+"""One browser's view of the dashboard."""
+
+import time
+
+from bokeh.document import Document
+from bokeh.models import Toggle
+
+from streamopn.view.following import Following
+from streamopn.view.latest import rounded
+from streamopn.view.page import style
+from streamopn.view.page.board import ALL_STREAMS, Board, apply, fact
+from streamopn.view.page.panel import Changes, Choice, text
+
+REDRAW_SECONDS, OVERVIEW_SECONDS = 0.25, 1.0
+OVERVIEW_ROWS = 60
+
+
+class LivePage:
+    def __init__(self, document: Document, following: Following) -> None:
+        self._following = following
+        self._pause = Toggle(label="Pause", name="Pause", css_classes=["button"])
+        self._board = board = Board(self._pause)
+        self._drawn: tuple[int, str] | None = None
+        self._due = 0.0
+        self._streams: list[str] = []
+        self._pause.on_change("active", self._paused)
+        board.stream.on_change("value", self._chose_stream)
+        for selector in (board.band, board.group):
+            selector.on_change("value", self._chose)
+        self._draw()
+        document.title, document.template = "streamopn", style.TEMPLATE
+        document.add_root(board.root)
+        # Bokeh waits for a browser to take one round before the next, so a slow one builds no backlog.
+        document.add_periodic_callback(self._tick, int(1000 * REDRAW_SECONDS))
+
+    def _paused(self, attr: str, old: bool, new: bool) -> None:
+        self._pause.update(label="Resume" if new else "Pause", button_type="primary" if new else "default")
+
+    def _chose_stream(self, attr: str, old: str, new: str) -> None:
+        self._board.band.value = self._board.group.value = "0"
+        self._draw()
+
+    def _chose(self, attr: str, old: str, new: str) -> None:
+        self._draw()
+
+    def _tick(self) -> None:
+        fresh = self._drawn != (self._following.version, self._trouble()) or not self._streams
+        if fresh and not self._pause.active and time.monotonic() >= self._due:
+            self._draw()
+
+    def _trouble(self) -> str:
+        following = self._following
+        if not following.absent or all(latest.end for latest in following.streams.values()):
+            return ""
+        return fact(f"waiting for the engine, silent for {following.silence:,.0f} s", "worry")
+
+    def _draw(self) -> None:
+        following, board, started = self._following, self._board, time.monotonic()
+        board.trouble = self._trouble()
+        self._drawn = following.version, board.trouble
+        if len(following.streams) > len(self._streams):
+            several_now = len(self._streams) < 2 <= len(following.streams)
+            self._streams = list(following.streams)
+            apply(board.streams(self._streams))
+            if several_now:
+                board.stream.value = ALL_STREAMS
+        apply(self._changes())
+        # Drawing takes at most half of the time, so that the feed is always read.
+        rest = OVERVIEW_SECONDS if board.stream.value == ALL_STREAMS else 0
+        self._due = started + max(rest, 2 * (time.monotonic() - started))
+
+    def _awaited(self) -> str:
+        feed = self._following.feed
+        url = text(feed.url)
+        if feed.refused:
+            what, more = (
+                "to let us in",
+                "It refuses the connection: check <code>--key</code> and <code>--server-key</code>.",
+            )
+        elif feed.connected:
+            what, more = "to receive a stream", text(self._following.message)
+        else:
+            what, more = "to start", f"Start it with <code>streamopn run SOURCE --publish {url}</code>"
+        return f'<p>Waiting for the engine at {url} {what}.</p><p class="muted">{more}</p>'
+
+    def _changes(self) -> Changes:
+        following, board = self._following, self._board
+        if not following.streams:
+            return board.waiting("", self._awaited())
+        if board.stream.value == ALL_STREAMS:
+            return board.overview(list(following.streams.items()), OVERVIEW_ROWS)
+        history = following.history(self._streams[int(board.stream.value)])
+        header = history.header
+        if history.moment is None:
+            window = rounded(header.settings["window"])
+            return board.waiting(
+                header.stream,
+                f"Waiting for the next frame. The first takes a full window, {window} s of signal.",
+            )
+        # The engine may have come back with fewer bands or groups.
+        for selector, count in (
+            (board.band, len(header.thinning)),
+            (board.group, len(header.settings["groups"])),
+        ):
+            if int(selector.value) >= count:
+                selector.value = "0"
+        choice = Choice(history, int(board.band.value), int(board.group.value), history.moment)
+        return {
+            model: change for layer in board.layers(history) for model, change in layer.draw(choice).items()
+        }
