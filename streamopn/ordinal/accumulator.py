@@ -1,9 +1,9 @@
 """How samples reach the tallies: one at a time, in blocks, or as a count of lost ones."""
 
-from collections.abc import Sequence
+import functools
+import struct
+from collections.abc import Callable, Sequence
 from math import hypot
-from struct import error as PackError
-from struct import pack
 from typing import Any
 
 import numpy as np
@@ -13,10 +13,11 @@ from streamopn.model.arrays import as_block, whole_number
 from streamopn.model.errors import InputError
 from streamopn.model.state import State, Stateful
 from streamopn.ordinal.tallies import Tally
-from streamopn.ordinal.tape import Tape
+from streamopn.ordinal.tape import EXACT_INTEGERS, Tape
 
 _BUFFER_BYTES = 2**16
-_EXACT = 2.0**53
+_FLOATS = frozenset({float, np.float64, np.float32})
+_INTEGERS = frozenset({int, np.int64, np.int32, np.int16})
 _FLOAT64 = np.dtype(np.float64)
 
 
@@ -32,10 +33,13 @@ class Tallies(Stateful):
 
     def add(self, block: np.ndarray) -> None:
         tape = self._tape
-        for piece in tape.pieces(block):
-            tape.write(piece)
-            for tally in self._tallies:
-                tally.take(tape)
+        if len(block) > tape.piece_rows:
+            for row in range(0, len(block), tape.piece_rows):
+                self.add(block[row : row + tape.piece_rows])
+            return
+        tape.write(block)
+        for tally in self._tallies:
+            tally.take(tape)
 
     def skip(self, count: int) -> None:
         """Pass `count` lost samples; 0 is a break."""
@@ -60,28 +64,30 @@ class Accumulator(Stateful):
         self.order = tallies[0].order
         self._tallies = Tallies(channels, tallies)
         self._waiting = bytearray()
-        self._shape, self._format = (channels,), f"{channels}d"
+        self._dtype: np.dtype = _FLOAT64
+        self._shape, self._pack = (channels,), _packer(channels)
 
     def update(self, sample: ArrayLike) -> None:
         """Take one sample: a value for each channel."""
         values: Any = sample
-        kind = type(values)
-        try:
-            if kind is np.ndarray and values.dtype is _FLOAT64 and values.shape == self._shape:
+        kind, packed = type(values), b""
+        if kind is np.ndarray:
+            if values.dtype is self._dtype and values.shape == self._shape:
                 packed = values.tobytes()
-            else:
-                if kind is not list and kind is not tuple:
-                    values = values.tolist() if kind is np.ndarray and values.itemsize <= 8 else (values,)
-                # Packing checks the count and the types. It would round a huge integer.
-                packed = b"" if hypot(*values) >= _EXACT else pack(self._format, *values)
-        except (PackError, TypeError, OverflowError):
-            packed = b""
-        if not packed:
-            return self._update_unusual(sample)
+        elif self._dtype is _FLOAT64:
+            if kind is not list and kind is not tuple:
+                values = (values,)
+            try:
+                # Packing checks the count and the other values, but it would round a huge integer.
+                first = type(values[0])
+                if first in _FLOATS or (first in _INTEGERS and hypot(*values) < EXACT_INTEGERS):
+                    packed = self._pack(*values)
+            except (struct.error, IndexError, TypeError, OverflowError):
+                pass
+        packed = packed or self._checked(sample)
         self._waiting += packed
         if len(self._waiting) > _BUFFER_BYTES:
             self._catch_up()
-        return None
 
     def update_many(self, block: ArrayLike) -> None:
         """Take an array of shape (samples, channels)."""
@@ -106,15 +112,28 @@ class Accumulator(Stateful):
         self._waiting = bytearray()
         super().restore(state)
 
-    def _update_unusual(self, sample: ArrayLike) -> None:
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_pack": None}
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        self.__dict__.update(attributes, _pack=_packer(attributes["channels"]))
+
+    def _checked(self, sample: ArrayLike) -> bytes:
+        """Any other sample's bytes, with the buffer switched to its dtype."""
         block = as_block(sample, self.channels)
         if len(block) != 1:
             raise InputError(f"update takes one sample, not {len(block):,}: give a block to update_many")
-        self.update_many(block)
+        if block.dtype != self._dtype:
+            self._catch_up()
+        self._dtype = block.dtype
+        return block.tobytes()
 
     def _catch_up(self) -> None:
         if self._waiting:
             waiting, self._waiting = self._waiting, bytearray()
-            self._tallies.add(
-                np.ndarray((len(waiting) // (8 * self.channels), self.channels), _FLOAT64, waiting)
-            )
+            self._tallies.add(np.frombuffer(waiting, self._dtype).reshape(-1, self.channels))
+
+
+@functools.cache
+def _packer(channels: int) -> Callable[..., bytes]:
+    return struct.Struct(f"{channels}d").pack

@@ -21,6 +21,7 @@ from streamopn.ordinal.tape import Tape
 Codes = NDArray[np.uint32]
 
 _TIE = 2**30
+_NO_CODES = np.zeros(0, np.uint32)
 TIE_CODES = {"hold": _TIE, "rise": 0, "fall": 1}
 # Channels that one pass adds to their group's code.
 _UNROLLED = 3
@@ -45,15 +46,13 @@ class Encoder(Stateful):
         groups: Sequence[Sequence[int]] = (),
         linked: bool = False,
     ) -> None:
-        radix = math.factorial(order)
-        self.size = radix ** max(map(len, groups), default=1)
+        self.size, self._digits = _layout(order, tuple(map(tuple, groups)) if groups else ())
         self._rules = (order, delay, TIE_CODES[ties] if order == 2 else 0, self.size, linked)
-        self._digits = _digits(tuple(map(tuple, groups)), radix)
         # Per channel: how many of the latest samples were finite, and its latest code.
         self._finite = np.zeros(channels, np.int64)
         self._held = np.zeros(channels, np.uint32)
-        # Per group: its latest pattern.
-        self.latest = np.array([self.size] * len(groups), np.uint32)
+        # Per group, if linked: its latest pattern.
+        self.latest = np.full(len(groups), self.size, np.uint32) if linked else _NO_CODES
 
     def encode(self, tape: Tape) -> Codes:
         """The codes of the tape's latest piece, row after row."""
@@ -84,13 +83,14 @@ def pattern_codes(order: int, channels: int = 1) -> Ints:
 
 
 @functools.lru_cache(maxsize=32)
-def _digits(groups: tuple[tuple[int, ...], ...], radix: int) -> Ints:
-    """Per group: its channels, and the weight of each in the joint code. Padding weighs nothing."""
-    passes = math.ceil(max(map(len, groups), default=0) / _UNROLLED)
+def _layout(order: int, groups: tuple[tuple[int, ...], ...]) -> tuple[int, Ints]:
+    """The number of codes; and per group, its channels and their weights in its code, padded with zeros."""
+    radix, widest = math.factorial(order), max(map(len, groups), default=1)
+    passes = math.ceil(widest / _UNROLLED)
     digits = np.zeros((len(groups), 2, passes * _UNROLLED), np.int64)
     for row, group in zip(digits, groups, strict=True):
         row[:, : len(group)] = group, [radix**place for place in reversed(range(len(group)))]
-    return digits
+    return radix**widest, digits
 
 
 @kernel
@@ -113,11 +113,27 @@ def _encode(
     values = tape.reshape(tape.size)
     first, count, step = start * channels, (stop - start) * channels, delay * channels
     codes = np.empty(count, np.uint32)
+    sound, tied = True, False
     for at in range(0, count, _TILE):
-        _compare(values, remainders, first + at, step, order, tie, codes[at : at + _TILE])
-    _blank(values[first : first + count], (order - 1) * delay, finite, size, codes)
-    if tie == _TIE:
-        codes = _hold(codes, held, size)
+        tile = codes[at : at + _TILE]
+        _compare(values, remainders, first + at, step, order, tie, tile)
+        newest = values[first + at :]
+        for n in range(len(tile)):
+            sound &= abs(newest[n]) < np.inf
+        for n in range(len(tile) if tie == _TIE else 0):
+            tied |= tile[n] == _TIE
+    # No pattern spans a value that is not finite, in an earlier piece or in this one.
+    rows, span = stop - start, (order - 1) * delay
+    for channel in range(channels):
+        for row in range(min(span - finite[channel], rows)):
+            codes[row * channels + channel] = size
+        finite[channel] = min(finite[channel] + rows, span)
+    if not sound:
+        _blank(values[first : first + count], span, finite, size, codes)
+    if tie == _TIE and count:
+        codes = _hold(codes, held, size) if tied else codes
+        for channel in range(channels):
+            held[channel] = codes[count - channels + channel]
     if len(digits):
         codes = _join(codes, channels, digits, size)
     if linked:
@@ -146,57 +162,45 @@ def _compare(
 
 @kernel
 def _blank(values: Floats, span: int, finite: Ints, blank: int, codes: Codes) -> None:
-    """Blank each pattern that has a value that is not finite anywhere in its span."""
+    """Blank the code of each value that is not finite, and those of the next `span` rows."""
     channels, count = len(finite), len(values)
-    rows, sound = count // channels, True
-    for n in range(count):
-        sound &= abs(values[n]) < np.inf
-    for channel in range(channels):
-        for row in range(min(span - finite[channel], rows)):
-            codes[row * channels + channel] = blank
-        finite[channel] = min(finite[channel] + rows, span)
-    if sound:
-        return
-    for channel in range(channels):
-        for run in range(min(span, rows)):
-            if not abs(values[count - (run + 1) * channels + channel]) < np.inf:
-                finite[channel] = run
-                break
-    bad, spare = np.empty(count, np.uint8), np.empty(count, np.uint8)
+    rows, bad = count // channels, np.empty(count, np.uint8)
     for n in range(count):
         bad[n] = not abs(values[n]) < np.inf
+    for channel in range(channels):
+        for run in range(min(span, rows)):
+            if bad[count - (run + 1) * channels + channel]:
+                finite[channel] = run
+                break
     # Each pass doubles the rows that a flag covers.
     covered = 1
     while covered < min(span + 1, rows):
         further = min(covered, span + 1 - covered)
-        for n in range(further * channels):
-            spare[n] = bad[n]
-        later, spread = bad[further * channels :], spare[further * channels :]
-        for n in range(len(later)):
-            spread[n] = later[n] | bad[n]
-        bad, spare, covered = spare, bad, covered + further
-    for n in range(count):
-        codes[n] = np.uint32(blank) if bad[n] else codes[n]
+        bad, covered = _spread(bad, further * channels), covered + further
+    # As arithmetic, because a conditional store is not vectorised.
+    for n in range(len(codes)):
+        codes[n] += np.uint32(bad[n] * (blank - codes[n]))
+
+
+@kernel
+def _spread(flags: NDArray[np.uint8], step: int) -> NDArray[np.uint8]:
+    spread = flags.copy()
+    later = spread[step:]
+    for n in range(len(later)):
+        later[n] |= flags[n]
+    return spread
 
 
 @kernel
 def _hold(codes: Codes, held: Codes, blank: int) -> Codes:
     """Give each tie its channel's last direction. Looking back twice as far in each pass keeps to vectors."""
-    channels, count = len(held), len(codes)
-    if count == 0:
-        return codes
-    _fill_ties(codes[:channels], held, blank, codes)
-    tied = False
-    for n in range(count):
-        tied |= codes[n] == _TIE
-    spare, back = np.empty(count if tied else 0, np.uint32), channels
+    back, spare, tied = len(held), np.empty(len(codes), np.uint32), True
+    _fill_ties(codes[:back], held, blank, codes)
     while tied:
         for n in range(back):
             spare[n] = codes[n]
         tied = _fill_ties(codes[back:], codes, blank, spare[back:])
         codes, spare, back = spare, codes, 2 * back
-    for channel in range(channels):
-        held[channel] = codes[count - channels + channel]
     return codes
 
 
@@ -215,16 +219,16 @@ def _fill_ties(codes: Codes, earlier: Codes, blank: int, filled: Codes) -> bool:
 @kernel
 def _join(codes: Codes, channels: int, digits: Ints, blank: int) -> Codes:
     groups, rows = len(digits), len(codes) // channels
-    joint = np.zeros(rows * groups, np.uint32)
+    joint = np.empty(rows * groups, np.uint32)
     for group in range(groups):
         members, weights = digits[group, 0], digits[group, 1]
         for k in range(0, len(members), _UNROLLED):
             a, b, c = np.uint64(members[k]), np.uint64(members[k + 1]), np.uint64(members[k + 2])
             weight_a, weight_b, weight_c = weights[k], weights[k + 1], weights[k + 2]
             for row in range(rows if weight_a else 0):
-                at = np.uint64(row * channels)
+                at, to = np.uint64(row * channels), np.uint64(row * groups + group)
                 code = weight_a * codes[at + a] + weight_b * codes[at + b] + weight_c * codes[at + c]
-                joint[np.uint64(row * groups + group)] += code
+                joint[to] = code + joint[to] if k else code
     # One blank digit is enough to reach `blank`.
     for n in range(len(joint)):
         joint[n] = min(joint[n], np.uint32(blank))

@@ -1,4 +1,4 @@
-"""Pure functions of transition counts. Nothing here needs numba."""
+"""Pure functions of transition counts."""
 
 import functools
 import math
@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from streamopn.model.arrays import Bools, Floats, Ints
-from streamopn.ordinal import measures
 from streamopn.ordinal.labels import permutations
+from streamopn.ordinal.readout import row_entropies
 
 
 class Links(NamedTuple):
@@ -41,13 +41,11 @@ class Links(NamedTuple):
 
     def entropy(self) -> float:
         """The joint entropy of source and target."""
-        return float(measures.entropy(self.counts)) if len(self.counts) else math.nan
+        return row_entropies(self.counts[None], len(self.counts)).item()
 
     def node_entropies(self) -> Floats:
         """The entropy of what follows each pattern; NaN if nothing did."""
-        departures = self.departures()
-        shares = self.counts / departures[self.sources]
-        return np.where(departures > 0, self._by_source(-shares * np.log2(shares)), np.nan)
+        return np.where(self.departures() > 0, self._node_bits(), np.nan)
 
     def node_entropy(self) -> float:
         """The mean of the node entropies, weighted by the transitions that arrive, as in ordpy."""
@@ -80,12 +78,16 @@ class Links(NamedTuple):
         return cycle[lowest:] + cycle[:lowest]
 
     def _by_source(self, values: np.ndarray) -> Floats:
-        return np.bincount(self.sources, values, self.size).astype(np.float64)
+        return np.bincount(self.sources, values, self.size).astype(np.float64, copy=False)
+
+    def _node_bits(self) -> Floats:
+        shares = self.counts / self.departures()[self.sources]
+        return self._by_source(-shares * np.log2(shares))
 
     def _mean_node_entropy(self, ends: Ints) -> float:
         if not len(ends):
             return math.nan
-        return float(np.nansum(self.node_entropies()[ends] * self.counts) / self.counts.sum())
+        return float((self._node_bits()[ends] * self.counts).sum() / self.counts.sum())
 
 
 def possible_links(channels: int, order: int, delay: int) -> Bools:

@@ -15,9 +15,9 @@ from streamopn.model.limits import MAX_ORDER, check_memory
 from streamopn.model.state import Stateful
 from streamopn.ordinal.counter import Counter
 from streamopn.ordinal.encoder import TIE_CODES, Encoder, pattern_codes
-from streamopn.ordinal.entropies import network_entropies, row_entropies
 from streamopn.ordinal.graph import Links
 from streamopn.ordinal.labels import network_size
+from streamopn.ordinal.readout import linked_patterns, network_entropies, occurring_links, row_entropies
 from streamopn.ordinal.tape import Tape
 from streamopn.ordinal.weights import Weights
 
@@ -70,7 +70,7 @@ class ChannelPatterns(Tally):
         super().__init__(window, order, delay, least=1)
         self.size = math.factorial(self.order)
         shape = (channels, self.size + 1, self._patterns)
-        needed = Counter.size(*shape) + weighted * Weights.size(*shape)
+        needed = Counter.size(*shape) + (Weights.size(*shape) if weighted else 0)
         check_memory(Tape.size(channels, self.span) + copies * needed, "the permutation entropy")
         self._encoder = Encoder(channels, self.order, self.delay)
         self._counter = Counter(*shape)
@@ -131,31 +131,22 @@ class GroupNetworks(Tally):
         """H_O and H_T, each with a value per group."""
         if self._linked:
             return network_entropies(self._counter.counts, self._encoder.latest, self._size)
-        changes = (self._coded_links(group).changes().counts for group in range(len(self.widths)))
-        h_t = [row_entropies(counts[None], len(counts))[0] for counts in changes]
+        h_t = [self.links(group).changes().entropy() for group in range(len(self.widths))]
         return np.array([row_entropies(self._counter.counts, self._size), h_t])
 
     def pattern_counts(self, group: int) -> Ints:
-        counts = self._counter.counts[group]
+        counts, codes = self._counter.counts[group], pattern_codes(self.order, self.widths[group])
         if self._linked:
-            counts = counts.reshape(self._size + 1, -1).sum(axis=1)
-            counts[self._encoder.latest[group]] += 1
-        return counts[pattern_codes(self.order, self.widths[group])]
+            return linked_patterns(counts, self._encoder.latest[group], self._size)[codes]
+        return counts[codes]
 
     def links(self, group: int) -> Links:
-        coded = self._coded_links(group)
-        indices = np.argsort(pattern_codes(self.order, self.widths[group]))
-        sources, targets = indices[coded.sources], indices[coded.targets]
-        by_row = np.argsort(sources * len(indices) + targets)
-        return Links(len(indices), sources[by_row], targets[by_row], coded.counts[by_row])
-
-    def _coded_links(self, group: int) -> Links:
+        codes = pattern_codes(self.order, self.widths[group])
         if self._linked:
-            cells = np.flatnonzero(self._counter.counts[group])
-            counts = self._counter.counts[group, cells]
-        else:
-            codes = self._counter.codes(group)
-            cells, counts = np.unique(codes[:-1] * (self._size + 1) + codes[1:], return_counts=True)
-        sources, targets = np.divmod(cells, self._size + 1)
-        real = np.maximum(sources, targets) < self._size
-        return Links(self._size, sources[real], targets[real], counts[real])
+            return Links(len(codes), *occurring_links(self._counter.counts[group], codes, self._size))
+        indices = np.full(self._size + 1, -1)
+        indices[codes] = np.arange(len(codes))
+        walk = indices[self._counter.codes(group)]
+        steps = (walk[:-1] * len(codes) + walk[1:])[np.minimum(walk[:-1], walk[1:]) >= 0]
+        cells, counts = np.unique(steps, return_counts=True)
+        return Links(len(codes), cells // len(codes), cells % len(codes), counts)

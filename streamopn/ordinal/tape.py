@@ -1,7 +1,5 @@
 """The latest samples as float64, after as many earlier ones as a pattern reaches back."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from streamopn.model.arrays import Floats
@@ -9,7 +7,8 @@ from streamopn.model.state import Stateful
 
 # Values in a piece: few enough to stay in cache, enough to hide the cost of a call.
 _PIECE = 2**15
-_EXACT = 2**53
+# Integers up to this size are exact in float64.
+EXACT_INTEGERS = 2**53
 
 
 class Tape(Stateful):
@@ -24,26 +23,22 @@ class Tape(Stateful):
         self.reach = self.start = self.stop = reach
         self.values = np.zeros((reach, channels))
         self.remainders: Floats | None = None
-        self._piece = max(_PIECE // channels, 32)
+        # The rows to write at a time.
+        self.piece_rows = max(_PIECE // channels, 32)
 
     @staticmethod
     def size(channels: int, reach: int) -> int:
         """The bytes that a tape needs for its reach."""
         return 2 * 8 * channels * reach
 
-    def pieces(self, block: np.ndarray) -> Iterator[np.ndarray] | tuple[np.ndarray, ...]:
-        """`block` in pieces that `write` takes."""
-        if len(block) <= self._piece:
-            return (block,)
-        return (block[row : row + self._piece] for row in range(0, len(block), self._piece))
-
     def write(self, piece: np.ndarray) -> None:
-        if self.stop + len(piece) > len(self.values):
-            self._rewind(len(piece))
-        self.start = self.stop
-        self.stop += len(piece)
-        rows = self.values[self.start : self.stop]
-        if len(piece) > 256 and piece.shape[1] < 8 and not piece.flags.c_contiguous:
+        count = len(piece)
+        if self.stop + count > len(self.values):
+            self._rewind(count)
+        self.start = start = self.stop
+        self.stop = stop = start + count
+        rows = self.values[start:stop]
+        if count > 256 and piece.shape[1] < 8 and not piece.flags.c_contiguous:
             # numpy would copy a few values at a time, along the rows.
             for channel in range(piece.shape[1]):
                 rows[:, channel] = piece[:, channel]
@@ -52,9 +47,9 @@ class Tape(Stateful):
         if piece.dtype is not rows.dtype and _rounds(piece):
             if self.remainders is None:
                 self.remainders = np.zeros_like(self.values)
-            self.remainders[self.start : self.stop] = _remainders(piece, rows)
+            self.remainders[start:stop] = _remainders(piece, rows)
         elif self.remainders is not None:
-            self.remainders[self.start : self.stop] = 0
+            self.remainders[start:stop] = 0
 
     def _rewind(self, rows: int) -> None:
         # With room for a whole reach, moving the history costs each sample at most one more copy.
@@ -85,7 +80,9 @@ class Tape(Stateful):
 def _rounds(piece: np.ndarray) -> bool:
     if piece.itemsize < 8 or not piece.size:
         return False
-    return piece.itemsize > 8 if piece.dtype.kind == "f" else piece.max() > _EXACT or piece.min() < -_EXACT
+    if piece.dtype.kind == "f":
+        return piece.itemsize > 8
+    return piece.max() > EXACT_INTEGERS or piece.min() < -EXACT_INTEGERS
 
 
 def _remainders(piece: np.ndarray, rounded: Floats) -> np.ndarray:

@@ -17,11 +17,11 @@ def channel_patterns(values, order=2, delay=1, ties="rise", breaks=()):
     found = np.full(len(values), -1)
     if len(values) <= span:
         return found
-    stretches = np.lib.stride_tricks.sliding_window_view(values, span + 1)
-    points = stretches[:, ::delay]
+    points = np.lib.stride_tricks.sliding_window_view(values, span + 1)[:, ::delay]
     index = {label: n for n, label in enumerate(itertools.permutations(range(order)))}
     found[span:] = [index[tuple(label)] for label in np.argsort(points, axis=1, kind="stable").tolist()]
-    found[span:][~np.isfinite(stretches).all(axis=1)] = -1
+    holes = np.cumsum(np.r_[0, ~np.isfinite(values)])
+    found[span:][holes[span + 1 :] > holes[: -span - 1]] = -1
     for sample in breaks:
         found[sample : sample + span] = -1
     if order == 2 and ties != "rise":

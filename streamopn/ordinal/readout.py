@@ -1,4 +1,7 @@
-"""The entropies that every frame needs, compiled, straight from a counter's table."""
+"""What frames need from a counter's table, compiled.
+
+A row of linked codes is a square of `size` + 1 sources by as many targets, where the last is no pattern.
+"""
 
 import numpy as np
 
@@ -35,7 +38,7 @@ def row_entropies(counts: Ints, size: int) -> Floats:
 
 @kernel
 def network_entropies(links: Ints, latest: Codes, size: int) -> Floats:
-    """H_O and H_T of each row of linked codes. Every pattern but the latest is the start of one link."""
+    """H_O and H_T of each row of linked codes."""
     bits = np.empty((2, len(links)))
     for group in range(len(links)):
         patterns, pattern_terms, changes, change_terms = 0, 0.0, 0, 0.0
@@ -48,6 +51,7 @@ def network_entropies(links: Ints, latest: Codes, size: int) -> Floats:
                 terms += _term(count)
             changes += leaving
             change_terms += terms
+            # Every pattern but the latest is the source of one link.
             seen = leaving + links[group, first + source] + links[group, first + size]
             seen += latest[group] == source
             patterns += seen
@@ -55,3 +59,30 @@ def network_entropies(links: Ints, latest: Codes, size: int) -> Floats:
         bits[0, group] = _bits(patterns, pattern_terms)
         bits[1, group] = _bits(changes, change_terms)
     return bits
+
+
+@kernel
+def linked_patterns(links: Ints, latest: int, size: int) -> Ints:
+    """The count of each code, from one row of linked codes."""
+    counts = np.zeros(size + 1, np.int64)
+    counts[latest] = 1
+    for source in range(size):
+        for target in range(size + 1):
+            counts[source] += links[source * (size + 1) + target]
+    return counts
+
+
+@kernel
+def occurring_links(links: Ints, codes: Ints, size: int) -> tuple[Ints, Ints, Ints]:
+    """Sources, targets and counts, where pattern i has the code `codes[i]`."""
+    most = 0
+    for count in links:
+        most += count != 0
+    found, n = np.empty((3, most), np.int64), 0
+    for source in range(len(codes)):
+        for target in range(len(codes)):
+            count = links[codes[source] * (size + 1) + codes[target]]
+            if count:
+                found[0, n], found[1, n], found[2, n] = source, target, count
+                n += 1
+    return found[0, :n], found[1, :n], found[2, :n]
