@@ -1,20 +1,20 @@
 import click
 
 from streamopn.cli.flags import flags
+from streamopn.model.fleet_options import FleetOptions
 from streamopn.model.outputs import Outputs
+from streamopn.model.socket_options import Access
 
 
 @click.command()
 @click.argument("config")
-@click.option(
-    "--ray", metavar="ADDRESS", help="The Ray cluster. Default: the file's `ray` key, or a local one."
-)
-@flags(Outputs, without=("record", "baseline", "lsl_outlet", "out", "state"))
+@flags(FleetOptions)
+@flags(Outputs, Access, without=("out", "record", "state", "lsl_outlet"))
 def fleet(config: str, **given: object) -> None:
     """Follow many sources on a Ray cluster.
 
-    CONFIG is a TOML file with `folder` (storage that every node sees), shared settings, and a [[source]]
-    table with a `url` for each source. The same command resumes.
+    CONFIG is a TOML file with any flag of this command or any setting of `run` as a key, and a [[source]]
+    table with a url, a name and its own settings for each source. The same command resumes.
     """
     from streamopn.cli import say
     from streamopn.runtime.fleet import run_fleet

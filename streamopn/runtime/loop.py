@@ -33,7 +33,7 @@ def steps(
     """Run a job, yielding each batch of records once the job's outputs and `sinks` have it."""
     with ExitStack() as stack:
         store = Store(job, stack)
-        sinks = [*sinks, *(stack.enter_context(sink) for sink in _network_sinks(job))]
+        sinks = [*sinks, *(stack.enter_context(sink) for sink in network_sinks(job))]
         if job.is_live:
             warm_up(job.settings)
         source = stack.enter_context(open_source(job.source, job.options, eeg_only=True))
@@ -92,7 +92,7 @@ def _with_detail(records: list[Record], monitor: Monitor, sinks: list[Sink]) -> 
     return records
 
 
-def _network_sinks(job: Job) -> Iterator[Sink]:
+def network_sinks(job: Job) -> Iterator[Sink]:
     outputs = job.outputs
     if outputs.publish:
         from streamopn.sinks.feed import Feed

@@ -1,0 +1,147 @@
+"""Many sources on Ray actors. Samples go straight to the actors; only records come back through Ray."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from streamopn.model.errors import InputError, SourceError
+from streamopn.model.fleet_options import FleetOptions
+from streamopn.model.records import Alert, End, Frame, Gap, Header, Marker, Record, decode
+from streamopn.model.text import file_name, listing
+from streamopn.runtime.fleet_worker import News, Worker
+from streamopn.runtime.job import Job, normalised
+from streamopn.runtime.loop import network_sinks
+from streamopn.runtime.pools import ray_at
+from streamopn.sinks.notices import Notices
+from streamopn.sinks.output_file import writing
+
+# The first serve the whole fleet from the driver; the fleet itself chooses the second.
+SHARED_OUTPUTS = ("publish", "metrics", "webhook")
+_CHOSEN_OUTPUTS = ("out", "state", "record", "lsl_outlet")
+# In seconds: between polls, for a dead node's lock to lapse, and for the actors to stop.
+_POLL, _PATIENCE, _STOPPING = 0.1, 120.0, 20.0
+
+
+def run_fleet(config: Mapping[str, Any], say: Callable[[str], None], stop: threading.Event) -> None:
+    """Run until every source has ended or `stop` is set."""
+    options = FleetOptions.among(config)
+    shared = {
+        name: value for name, value in config.items() if name not in (*options.__struct_fields__, "source")
+    }
+    driver = Job.of("", shared)
+    jobs = _jobs(config.get("source"), {n: v for n, v in shared.items() if n not in SHARED_OUTPUTS}, options)
+    merger, endings = _Merger(), {}
+    with ExitStack() as stack:
+        sinks = [Notices(say, alerts=True), *map(stack.enter_context, network_sinks(driver))]
+        ray = stack.enter_context(ray_at(options.ray))
+        count = min(options.actors or int(ray.cluster_resources().get("CPU", 1)), len(jobs))
+        # No core is reserved, so that a lost node's actors always find room on the others.
+        actor = ray.remote(num_cpus=0, max_restarts=-1, max_task_retries=-1, scheduling_strategy="SPREAD")(
+            Worker
+        )
+        frames = bool(driver.outputs.publish or driver.outputs.metrics)
+        actors = [actor.remote(dict(list(jobs.items())[n::count]), frames) for n in range(count)]
+        say(f"{len(jobs)} sources on {count} actors; results are in {options.folder}")
+        details: dict[str, set[str]] = {name: set() for name in jobs}
+        for news in _polled(ray, actors, details, stop):
+            for source, (lines, ending) in news.items():
+                records = merger.take(source, lines)
+                for sink in sinks:
+                    sink.write(records)
+                for name in {record.stream for record in records if isinstance(record, Frame)}:
+                    if any(sink.wants_detail(name) for sink in sinks):
+                        details[source].add(merger.origins[name][1])
+                if ending is not None and source not in endings:
+                    endings[source] = ending
+                    if ending:
+                        say(f"{source}: FAILED: {ending}")
+            for sink in sinks:
+                sink.flush()
+            if len(endings) == len(jobs):
+                break
+    if failed := [source for source, ending in endings.items() if ending]:
+        raise SourceError(f"{len(failed)} of {len(jobs)} sources failed, as said above: {listing(failed)}")
+
+
+def _jobs(sources: Any, shared: dict[str, Any], options: FleetOptions) -> dict[str, Job]:
+    if not options.folder:
+        raise InputError('a fleet needs storage that every node sees: add folder = "PATH" to the file')
+    if not (sources and isinstance(sources, list) and all(isinstance(source, dict) for source in sources)):
+        raise InputError("a fleet needs sources: add a [[source]] table with a url for each")
+    folder, jobs = Path(options.folder).resolve(), {}
+    for given in (shared | normalised(source) for source in sources):
+        if not isinstance(url := given.pop("url", None), str):
+            raise InputError('each [[source]] needs a url, such as url = "tcp://127.0.0.1:5555"')
+        name = file_name(str(given.pop("name", url)))
+        if name.casefold() in map(str.casefold, jobs):
+            raise InputError(f"two sources would both be stored as {name}: give each its own name")
+        if stray := [key for key in given if key in SHARED_OUTPUTS + _CHOSEN_OUTPUTS]:
+            raise InputError(f"{stray[0]} cannot be set for a fleet's source: remove that key")
+        given |= {"out": folder / f"{name}.{options.format}", "state": folder / "state" / name}
+        given |= {"record": folder / f"{name}.mcap" if options.record else None}
+        # An actor's working folder is not ours.
+        given |= {
+            key: Path(given[key]).resolve() for key in ("baseline", "key", "server_key") if key in given
+        }
+        jobs[name] = Job.of(Job.of(url, given).location, given, patience=_PATIENCE)
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+    return jobs
+
+
+def _polled(
+    ray: ModuleType, actors: list[Any], details: dict[str, set[str]], stop: threading.Event
+) -> Iterator[News]:
+    """Each actor's news, with one question to each under way, so that one that is restarting delays no other."""
+    asked: dict[Any, Any] = {}
+    deadline = float("inf")
+    while time.monotonic() < deadline:
+        if stop.is_set():
+            deadline = min(deadline, time.monotonic() + _STOPPING)
+        wanted = [(source, streams.pop()) for source, streams in details.items() for _ in range(len(streams))]
+        asked |= {
+            each.news.remote(wanted, stop.is_set()): each for each in actors if each not in asked.values()
+        }
+        time.sleep(_POLL)
+        yield {}
+        for answer in ray.wait(list(asked), num_returns=len(asked), timeout=0)[0]:
+            del asked[answer]
+            yield ray.get(answer)
+
+
+class _Merger:
+    """Makes one feed: stream names stay apart, and what a resumed actor says again is left out."""
+
+    def __init__(self) -> None:
+        # By name in the feed: the source, and the stream's name there.
+        self.origins: dict[str, tuple[str, str]] = {}
+        self._headers: dict[str, Header] = {}
+        self._latest: dict[str, int] = {}
+
+    def take(self, source: str, lines: bytes) -> list[Record]:
+        records, is_repeat = [], False
+        for record in map(decode, lines.splitlines()):
+            if record.stream:
+                origin = source, record.stream
+                if self.origins.setdefault(record.stream, origin) != origin:
+                    record.stream = f"{record.stream} ({source})"
+                    self.origins[record.stream] = origin
+            name = record.stream
+            if isinstance(record, Header):
+                is_repeat = self._headers.get(name) == record
+                if not is_repeat:
+                    self._headers[name], self._latest[name] = record, 0
+            elif isinstance(record, Frame):
+                is_repeat = record.sample <= self._latest.get(name, 0)
+                self._latest[name] = max(record.sample, self._latest.get(name, 0))
+            elif isinstance(record, End):
+                is_repeat = self._headers.pop(name, None) is None
+            elif not isinstance(record, Alert):  # an alert is as new as the frame before it
+                is_repeat = isinstance(record, Gap | Marker) and record.sample < self._latest.get(name, 0)
+            if not is_repeat:
+                records.append(record)
+        return records
