@@ -7,8 +7,8 @@ from streamopn.model.state import Stateful
 
 # Values in a piece: few enough to stay in cache, enough to hide the cost of a call.
 _PIECE = 2**15
-# Integers up to this size are exact in float64.
-EXACT_INTEGERS = 2**53
+# Integers below this size are exact in float64.
+EXACT_INTEGERS = 2.0**53
 
 
 class Tape(Stateful):
@@ -82,7 +82,7 @@ def _rounds(piece: np.ndarray) -> bool:
         return False
     if piece.dtype.kind == "f":
         return piece.itemsize > 8
-    return piece.max() > EXACT_INTEGERS or piece.min() < -EXACT_INTEGERS
+    return piece.max() >= EXACT_INTEGERS or piece.min() <= -EXACT_INTEGERS
 
 
 def _remainders(piece: np.ndarray, rounded: Floats) -> np.ndarray:
