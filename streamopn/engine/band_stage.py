@@ -12,6 +12,7 @@ from streamopn.engine.stage import Plan, Stage
 from streamopn.engine.tracking import ClusterTracker
 from streamopn.model.arrays import Floats
 from streamopn.model.errors import InputError
+from streamopn.model.limits import check_memory
 from streamopn.model.records import BandFrame, Cluster, Frame
 from streamopn.model.settings import Band, band_name
 from streamopn.model.state import State
@@ -58,6 +59,10 @@ class BandStage(Stage):
         self.thinning = next((d for d in range(most, most * 3 // 4, -1) if plan.window % d == 0), most)
         # Where the thinning does not divide the window, a frame holds one of two numbers of phasors.
         self._fewest, longest = plan.window // self.thinning, -(-plan.window // self.thinning)
+        # Roughly: the rings, the sums for each pair, and the work space of a clustering.
+        sets = (longest - self._fewest + 1) * (1 + len(extras))
+        size = (longest * (52 * sets + 64) + phases.outputs * (12 * sets + 24)) * phases.outputs
+        check_memory(size, f"synchrony of {phases.outputs:,} channels over {longest:,} phasors")
         near = sum(band) / 2 if band and settings.phase == "band" else 0.0
         self._windows = [
             BandWindow(phases.outputs, rows, plan.rate / self.thinning, near, extras)
@@ -89,16 +94,15 @@ class BandStage(Stage):
 
     def jump(self, count: int) -> None:
         self._pass_on()
-        before = -self._phases.sample // self.thinning
+        rows = min(self._phases.rows_among(count, self.thinning), self._fewest + 1)
         self._phases.skip(count)
-        rows = min(before + -(-self._phases.sample // self.thinning), self._fewest + 1)
         for window in self._windows:
             window.take(np.full((rows, len(self._names)), complex(np.nan, np.nan)))
 
     def read(self, frame: Frame) -> None:
         self._pass_on()
         plan, start = self._plan, frame.sample - self._plan.window
-        window = self._windows[-start // self.thinning - -frame.sample // self.thinning - self._fewest]
+        window = self._windows[len(range(-start % self.thinning, plan.window, self.thinning)) - self._fewest]
         usable, values = window.sync.usable, window.rotation.results()[:COHERENCE_INDEX]
         unusable = {}
         if frame.reasons or not usable.all():

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 from numpy.typing import ArrayLike
 
-from streamopn.model.arrays import Complexes, Floats, as_block
+from streamopn.model.arrays import Complexes, Floats, as_block, whole_number
 from streamopn.model.state import Stateful
 
 # Input that needs converting is taken in pieces that stay in the processor's cache.
@@ -23,15 +23,24 @@ class Phases(Stateful, ABC):
     # The index of the next sample.
     sample = 0
 
-    def transform(self, block: ArrayLike) -> Complexes:
-        """A row for each sample of a block of shape (samples, channels)."""
-        block = as_block(block, self.channels)
-        rows = np.empty((len(block), self.outputs), np.complex128)
-        length = max(_PIECE_VALUES // self.channels, 64)
+    def transform(self, block: ArrayLike, every: int = 1) -> Complexes:
+        """A row for each sample of a block of shape (samples, channels).
+
+        `every` keeps only the samples whose index in the stream is a multiple of it, which is quicker.
+        """
+        block, every = as_block(block, self.channels), whole_number("every", every)
+        rows = np.empty((self.rows_among(len(block), every), self.outputs), np.complex128)
+        length, written = max(_PIECE_VALUES // self.channels, 16), 0
         for start in range(0, len(block), length):
-            piece = np.require(block[start : start + length], np.float64, ["C", "A", "W"])
-            self.write(piece, 1, rows[start : start + length])
+            piece = block[start : start + length]
+            if piece.dtype != np.float64 or not piece.flags.carray:
+                piece = np.array(piece, np.float64, order="C")
+            written += self.write(piece, every, rows[written:])
         return rows
+
+    def rows_among(self, count: int, stride: int) -> int:
+        """How many of the next `count` samples have an index that is a multiple of `stride`."""
+        return len(range(-self.sample % stride, count, stride))
 
     @abstractmethod
     def write(self, segment: Floats, stride: int, out: Complexes) -> int:

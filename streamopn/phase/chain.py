@@ -167,16 +167,17 @@ def _hum(state: Floats, c: int, constants: Floats, weight: float) -> tuple[bool,
         state[at + REMOVED] += weight * (_removed(state, at, constants, n) - state[at + REMOVED])
         strongest = max(strongest, state[at + REMOVED])
     for n in range(notches):
-        at, known = SECTIONS + n * SECTION + c, NOTCHES + n * PER_SECTION
-        first, second = state[at + REMOVED], state[at + notches * SECTION + REMOVED]
+        at, again = SECTIONS + n * SECTION + c, SECTIONS + (n + notches) * SECTION + c
+        first, second, known = state[at + REMOVED], state[again + REMOVED], NOTCHES + n * PER_SECTION
+        held = max(first, second)
         # Hum stands well above the noise, and above what a notch picks up of its neighbour's hum.
-        if first > max(8 * constants[known + WHITE_SHARE] * state[POWER + c], strongest / 8):
+        if held > max(8 * constants[known + WHITE_SHARE] * state[POWER + c], strongest / 8):
             # The second notch lets through the same share of its input as the first one did.
             leak += constants[known + LEAK] * second * min(second / first, 1.0)
             # A notch that rings spills further than steady hum does, but not into a distant band.
-            if 1e4 * constants[known + LEAK] * first > state[POWER + c]:
-                fading = _removed(state, at, constants, n) < first / 2
-                unsteady |= fading or state[LOCKED + c] < constants[LOCK_TIME]
+            if 1e4 * constants[known + LEAK] * held > state[POWER + c]:
+                now = max(_removed(state, at, constants, n), _removed(state, again, constants, n))
+                unsteady |= now < held / 2 or state[LOCKED + c] < constants[LOCK_TIME]
     return unsteady, leak
 
 
@@ -236,7 +237,7 @@ def _review(state: Floats, width: int, constants: Floats) -> None:
                 _restart(state, c, _SETTLING)
                 continue
             state[SETTLED + c] = True
-        empty = power <= 1e-12 * state[PEAK + c] ** 2
+        empty = now <= 1e-14 * state[PEAK + c] ** 2
         state[HUMMING + c] = leak > (_HUM_OFF if state[HUMMING + c] else _HUM_ON) * power
         state[VALID + c] = not (empty or state[HUMMING + c])
         if not state[VALID + c]:
