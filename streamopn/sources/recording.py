@@ -75,7 +75,7 @@ class RecordingSource(Source):
         batch: list[Event] = []
         size = 0
         with self._path.open("rb") as file:
-            for event in _Reading(file, self._path.name, self._choice).events():
+            for event in Reading(file, self._path.name, self._choice).events():
                 batch.append(event)
                 size += weight(event if isinstance(event, Block) else None)
                 if size > _BATCH_BYTES or (
@@ -91,7 +91,7 @@ class _Stream:
         self.description, self.stop, self.ended = description, 0, False
 
 
-class _Reading:
+class Reading:
     """One pass over the file."""
 
     def __init__(self, file: IO[bytes], name: str, choice: Choice) -> None:

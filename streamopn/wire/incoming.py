@@ -73,8 +73,8 @@ class Incoming:
         # The open request; and since when, and through how many requests, nothing has come.
         self.ticket = self.unanswered = self._asked_from = 0
         self.quiet_since = -math.inf
-        # A replay reads ahead of the position that it is told, so it is told at once.
-        self.introduced = self.history != "all"
+        # A replay reads only so far past the position that it was last told, and then waits.
+        self.owes_position = self.history == "all"
         self._behind: list[Block] = []
         self._behind_since = 0.0
         self._behind_size = 0
@@ -162,16 +162,19 @@ class Incoming:
     def take_head(self, head: wire.Head, now: float) -> None:
         if head.stop + self.offset > MAX_SAMPLE:
             return
-        if head.stop > self.head and self.history == "none":
-            self.quiet_since = now
+        if head.stop > self.head and not self.ticket:
+            # Those who can ask do so at once, and the others begin to wait.
+            self.quiet_since = now if self.history == "none" else -math.inf
         self.head = max(self.head, head.stop)
         if head.ended:
             self.ended, self._last_marks = True, head.markers
         if head.ticket and head.ticket == self.ticket:
             self.ticket = self.unanswered = 0
-            self.introduced = True
             # An empty answer means that the sender needs time.
             self.quiet_since = -math.inf if self.next > self._asked_from else now
+            self.owes_position = self.history == "all" and self.next > self._asked_from
+        elif not head.ticket:
+            self.owes_position = self.history == "all"
 
     def missing(self) -> list[tuple[int, int]]:
         """The first ranges to ask for."""
@@ -215,4 +218,4 @@ class Incoming:
 
 def layout(info: StreamInfo) -> int:
     """A checksum of what must stay the same for a stream to carry on."""
-    return zlib.crc32(msgspec.json.encode((info.channels, info.rate)))
+    return zlib.crc32(msgspec.json.encode((info.channels, float(info.rate))))

@@ -149,7 +149,9 @@ def encode_block(block: Block, session: int) -> bytes:
     if block.times is not None:
         parts.append(block.times.astype(_STAMP, copy=False).tobytes())
     if block.markers:
-        parts.append(_json([Mark(int(m.sample), m.label, float(m.time), m.duration) for m in block.markers]))
+        parts.append(
+            _json([Mark(int(m.sample), m.label, float(m.time), float(m.duration)) for m in block.markers])
+        )
     return b"".join(parts)
 
 

@@ -78,7 +78,7 @@ class Receiver:
         elif message.start < message.stop:
             stream.take(message.start, message.stop, None, now, room)
         self._held += stream.held - held
-        if (stream.next < stream.head or stream.ended) and not stream.closed:
+        if (stream.next < stream.head or stream.ended or stream.owes_position) and not stream.closed:
             self._lacking[name] = stream
 
     def _is_retired(self, name: str, session: int, now: float) -> bool:
@@ -165,7 +165,7 @@ class Receiver:
             held = stream.held
             stream.give_up_if_due(now)
             self._held += stream.held - held
-            if stream.next >= stream.head and (stream.introduced or stream.ended):
+            if stream.next >= stream.head and (stream.ended or not stream.owes_position):
                 stream.close_if_complete()
                 stream.ticket = 0
                 self.open -= stream.closed

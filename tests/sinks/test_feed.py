@@ -1,0 +1,116 @@
+import time
+
+import psutil
+import pytest
+import zmq
+
+import streamopn as so
+from streamopn.model.errors import SourceError
+from streamopn.model.records import Detail, End, Gap, Header, Marker
+from streamopn.sinks.feed import Feed
+from streamopn.sinks.relay import Relay
+from streamopn.sources.feed import Subscriber
+from streamopn.wire import feed as wire_feed
+from tests.support import cli, parse, wait_until
+from tests.wire.peers import background, plain_socket
+
+
+def header(stream):
+    return Header(stream, 1, ["a"], 10.0, {}, [])
+
+
+def collect(subscriber, count, *turns):
+    """Poll for `count` records, giving the other side its turns."""
+    records = []
+
+    def enough():
+        for turn in turns:
+            turn()
+        records.extend(subscriber.poll(0.01))
+        return len(records) >= count
+
+    wait_until(enough, 30)
+    return records
+
+
+def test_three_lines_and_plain_pyzmq_get_what_the_results_file_holds(url, tmp_path):
+    records, out = [], tmp_path / "out.jsonl"
+    with plain_socket(zmq.SUB, url, bind=False) as plain:
+        plain.subscribe('{"type":"frame"')
+        with background(lambda stop: records.extend(so.subscribe(url, timeout=200))):
+            cli("run", "sim://noise?seconds=30&rate=100", "--band", "none", "--publish", url, "--out", out)
+        frames = parse(out.read_text(), "frame")
+        assert frames and [plain.recv_json() for _ in frames] == frames
+    assert [r.to_dict() for r in records if r.to_dict()["type"] != "status"] == parse(out.read_text())
+
+
+def test_late_joiners_get_each_open_streams_header_once(url):
+    with Feed(url) as feed:
+        feed.write([header("a"), header("gone"), End("gone", 0, 0, 0), header("b")])
+        with Subscriber(url) as first:
+            assert collect(first, 2, feed.flush) == [header("a"), header("b")]
+            with Subscriber(url) as second:
+                assert (
+                    collect(second, 2, lambda: feed.write([Gap("b", 1, 1)]))[0].to_dict()["type"] == "header"
+                )
+            assert {type(record) for record in collect(first, 1)} == {Gap}
+
+
+def test_a_subscriber_outlives_its_engine(url):
+    with Subscriber(url) as subscriber:
+        for sample, expected in ((1, [header("a")]), (2, [])):
+            with Feed(url) as feed:
+                wait_until(lambda: subscriber.poll() or subscriber.connected)
+                feed.write([header("a"), Gap("a", sample, 1)])
+            assert collect(subscriber, len(expected) + 1) == [*expected, Gap("a", sample, 1)]
+            wait_until(lambda: subscriber.poll() or not subscriber.connected)
+
+
+def test_a_relay_joins_feeds_and_passes_wishes_for_details_up(url, monkeypatch):
+    monkeypatch.setattr(wire_feed, "_LEASE", 0.5)
+    with Feed("tcp://127.0.0.1:*") as one, Feed("tcp://127.0.0.1:*") as two, Relay(url) as relay:
+        turns = one.flush, two.flush, lambda: relay.pump(0.01)
+        for feed, name in ((one, "a"), (two, "b")):
+            feed.write([header(name)])
+            relay.connect(feed.url)
+        assert not two.wants_detail("b")
+        with Subscriber(url, details=["b"]) as subscriber:
+            assert sorted(record.stream for record in collect(subscriber, 2, *turns)) == ["a", "b"]
+            wait_until(lambda: collect(subscriber, 0, *turns) or two.wants_detail("b"))
+            assert sum(two.wants_detail("b") for _ in range(100)) <= 1 and not one.wants_detail("a")
+            relay.disconnect(one.url)
+            one.write([Gap("a", 1, 1)])
+            two.write([detail := Detail("b", 1, 0.1, [], [], [], [], 0.1)])
+            assert collect(subscriber, 1, *turns) == [detail]
+
+        def lapsed():
+            for turn in turns:
+                turn()
+            time.sleep(0.25)
+            return not two.wants_detail("b")
+
+        wait_until(lapsed, 30)
+
+
+def test_a_stuck_subscriber_costs_bounded_memory_and_others_carry_on(url, monkeypatch):
+    monkeypatch.setattr(wire_feed, "QUEUED_BYTES", 2**24)
+    monkeypatch.setattr("streamopn.sinks.feed.LINGER", 0.1)
+    large, process = Marker("a", 0, 0.0, "x" * 2**19), psutil.Process()
+    with zmq.Context() as context, context.socket(zmq.SUB) as stuck, Feed(url) as feed:
+        stuck.rcvhwm = 1
+        stuck.connect(url)
+        stuck.subscribe("")
+        feed.write([header("a")])
+        wait_until(lambda: feed.flush() or stuck.poll(10))
+        before, most = process.memory_info().rss, 0
+        for _ in range(1000):
+            feed.write([large])
+            most = max(most, process.memory_info().rss)
+        assert most - before < 100 * 2**20
+        with Subscriber(url) as other:
+            assert collect(other, 1, feed.flush) == [header("a")]
+
+
+def test_silence_past_the_timeout_names_the_remedy(url):
+    with pytest.raises(SourceError, match="--publish"):
+        next(so.subscribe(url, timeout=0.1))

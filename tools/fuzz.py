@@ -1,0 +1,52 @@
+"""Fuzz every decoder of outside bytes with atheris (`pip install atheris`).
+
+Usage: python tools/fuzz.py [--runs N] [--seed N]
+
+It stops at the first crash, at an input that takes ten seconds, or at 1.5 GB of memory, and saves that input
+in the current folder.
+"""
+
+import argparse
+import os
+import sys
+import tempfile
+import warnings
+from pathlib import Path
+
+import atheris
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+# Compiled kernels cannot be instrumented, so they run as plain Python, where a bad index raises.
+os.environ["NUMBA_DISABLE_JIT"] = "1"
+with atheris.instrument_imports(include=["streamopn"]):
+    from tests.wire.targets import SEEDS
+
+TARGETS = list(SEEDS)
+
+
+def run_one(data):
+    """The first byte chooses the decoder."""
+    if data:
+        TARGETS[data[0] % len(TARGETS)](data[1:])
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--runs", type=int, default=1_000_000)
+    parser.add_argument("--seed", type=int, default=1)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as corpus:
+        for number, target in enumerate(TARGETS):
+            for n, seed in enumerate(SEEDS[target]):
+                # Before the clock runs, since this imports libraries.
+                target(seed)
+                Path(corpus, f"{number}-{n}").write_bytes(bytes([number]) + seed)
+        warnings.simplefilter("error")
+        flags = [f"-runs={arguments.runs}", f"-seed={arguments.seed}", "-timeout=10", "-rss_limit_mb=1500"]
+        atheris.Setup([sys.argv[0], *flags, "-max_len=4096", corpus], run_one)
+        atheris.Fuzz()
+
+
+if __name__ == "__main__":
+    main()
