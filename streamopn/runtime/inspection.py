@@ -117,11 +117,11 @@ def _scan(location: str, options: SourceOptions, say: Callable[[str], None]) -> 
                 _note(streams[event.stream], event.reason)
             elif isinstance(event, Status) and event.state == "notice" and event.stream in streams:
                 _note(streams[event.stream], event.message)
-            elif isinstance(event, Rejected | Status) and (
-                text := getattr(event, "reason", None) or event.message
-            ):
-                say(text)
-            # A pipe that keeps delivering is read to its end; a sender that waits for its receiver is left waiting.
+            elif isinstance(event, Rejected):
+                say(event.reason)
+            elif isinstance(event, Status) and event.message:
+                say(event.message)
+            # A pipe that keeps delivering is read to its end.
             if time.monotonic() > deadline and (event is None or location != "-"):
                 break
     return list(streams.values())

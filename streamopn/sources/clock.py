@@ -57,7 +57,7 @@ def survey(stamps: Floats, rate: float | None = None, skipped: Ints | None = Non
     if error <= 2 * pace.jitter / len(steps) + 1e-9:
         return replace(pace, step=1 / rate)
     # A gap lasts as long on the sample clock as by the stamps, also where the stated rate is a little off.
-    return replace(pace, lost_step=1 / rate) if 0.02 < error and agrees(pace, rate) else pace
+    return replace(pace, lost_step=1 / rate) if error > 0.02 and agrees(pace, rate) else pace
 
 
 def agrees(pace: Pace, rate: float) -> bool:
@@ -133,7 +133,7 @@ class SampleClock:
     """
 
     def __init__(self, stream: str, pace: Pace, start: int = 0, *, rate: float | None = None) -> None:
-        """A `start` past 0 resumes a stream, after a break. With `rate`, time is sample / rate, not a stamp."""
+        """A `start` past 0 resumes a stream, after a break. With `rate`, time is sample / rate."""
         self.stream, self.pace, self.stop = stream, pace, start
         self._rate, self._resumed = rate, start > 0
         # The stamps and samples of the last rows that were placed, then the rows that wait.

@@ -20,11 +20,11 @@ from streamopn.sources.clock import Pace, SampleClock, agrees, survey
 from streamopn.sources.lab_streams import describe_channels, matching, only_one
 from streamopn.sources.stored import UnknownRateError, block_rows, rate_notes
 
-# In seconds: one wait for samples; how long streams get to answer a search; and one for a reply from a stream.
+# Seconds to wait: for samples, for streams to answer a search, and for a reply from one of them.
 _POLL, _SEARCH, _REPLY = 0.1, 1.0, 5.0
 # The stamps' pace is judged from this many seconds of them, or from what came in that time.
 _SURVEY = 2.0
-# Most senders stamp a chunk as they push it, so they may slip, or step back, by this many seconds without loss.
+# Most senders stamp a chunk as they push it, so they may slip, or step back, so many seconds without loss.
 _SLIP, _STEP_BACK = 0.25, 10.0
 
 

@@ -90,15 +90,14 @@ class XdfSource(StoredSource):
         self._picks = [names.index(each) for each in chosen]
         set_aside = {each: TRIGGERS for each in names if each not in chosen}
         set_aside |= {f"stream {other}": _why_not(each) for other, each in streams.items() if other != title}
+        described = {field: each and tuple(each[n] for n in self._picks) for field, each in described.items()}
         self.info = StreamInfo(
             name=name,
             rate=rate,
             samples=clock.stop,
             set_aside=set_aside,
             notes=(f"Reading the stream {title!r}.", *notes),
-            **{
-                field: values and tuple(values[n] for n in self._picks) for field, values in described.items()
-            },
+            **described,
         )
         if not known and not clock.measured_step():
             raise UnknownRateError(self.info, "states no rate, and its time stamps do not advance")

@@ -18,7 +18,7 @@ _MOST_NOTICES = 20
 class Assembler:
     """One pass over a table, for the given columns of values and of labels.
 
-    Each change of a label gives a marker, with a blank text where a label ends. `on_change` hears their columns.
+    Each change of a label gives a marker, blank where a label ends. `on_change` is told each one's column.
     """
 
     def __init__(
@@ -50,7 +50,8 @@ class Assembler:
             yield Rejected(self._plan.name, rows.rejected[0] + more, len(rows.rejected))
 
     def _place(self, rows: Rows, unread: np.ndarray) -> list[Block]:
-        plan, stamps, skipped = self._plan, None, unread
+        plan, stamps = self._plan, None
+        skipped: np.ndarray | None = unread
         if plan.pace:
             stamps, skipped = plan.stamps(rows.columns, self._stamp), None
             if np.isnan(stamps).any():
@@ -78,7 +79,7 @@ class Assembler:
         codes = cells if isinstance(cells, np.ndarray) else to_floats(cells.dictionary_encode().indices)
         for row in changes(np.nan_to_num(codes, nan=np.inf), None).tolist():
             if not isinstance(cells, np.ndarray):
-                text = (cells[row].as_py() or "").strip()
+                text = " ".join((cells[row].as_py() or "").split())
             else:
                 text = "" if np.isnan(cells[row]) else f"{cells[row]:.15g}"
             if column in roles.markers and text == "0":

@@ -1,7 +1,10 @@
-"""Numbers as people and spreadsheets write them."""
+"""Cells and numbers as people and spreadsheets write them."""
 
+import csv
 import re
+import unicodedata
 from collections.abc import Iterable
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -10,37 +13,65 @@ import pyarrow.compute as pc
 from streamopn.model.errors import SourceError
 from streamopn.sources.tables.table import to_flags, to_floats
 
-MISSING = [
+# Excel reads and writes a first line that names the separator.
+COMMENTS = ("#", "%", "//", "sep=", "```")
+# Runs of blanks; and, for a table of one column, a separator that never occurs.
+BLANKS, NO_SEPARATOR = " ", "\x1f"
+_SPREADSHEET_ERRORS = ("#N/A", "#VALUE!", "#DIV/0!", "#NUM!", "#REF!")
+MISSING = (
     "",
     "-",
     "--",
     "–",
     "—",
     "?",
-    ".",
     "NA",
     "N/A",
     "n/a",
-    "na",
-    "#N/A",
     "<NA>",
     "null",
     "NULL",
     "None",
-]
-_GROUPING = " '’\u00a0\u202f"
+    *_SPREADSHEET_ERRORS,
+)
+_GROUPING = " '’"
 _PLAIN = r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|(?i:nan|inf|infinity))"
 _ANY_STYLE = re.compile(
     rf"[+\-−]?(?:(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?|(?i:nan|inf|infinity)"
     rf"|[1-9]\d{{0,2}}([.,{_GROUPING}])\d{{3}}(?:\1\d{{3}})*(?:(?!\1)[.,]\d*)?)"
 )
 _DATE_OR_TIME = re.compile(r".{0,32}?(\d:\d\d|\d[-/.]\d\d?[-/.]\d).{0,32}|.{0,20}[a-zA-Z]{3}.{0,12}\b\d{4}")
+# As accountants and their software write them: (1.5) and 1.5-.
+_NEGATIVE = re.compile(r"^\((\d[^()]*)\)$|^(\d[^-]*)-$")
 _THOUSANDS = re.compile(r"[+\-−]?[1-9]\d{0,2}[.,]\d{3}")
+
+
+def split(line: str, separator: str) -> list[str]:
+    if '"' in line and len(line) < csv.field_size_limit():
+        line = line.replace("\t", " ").strip() if separator == BLANKS else line
+        return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    return line.split(None if separator == BLANKS else separator)
+
+
+def is_comment(line: str) -> bool:
+    start = line.lstrip(' "')
+    return start.startswith(COMMENTS) and not start.startswith(_SPREADSHEET_ERRORS)
+
+
+def decimals(cell: str) -> int:
+    """How many characters there are from a number's decimal mark on."""
+    return len(cell.strip().lstrip("+-0123456789"))
+
+
+def _unsigned(cell: str) -> str:
+    cell = (cell if cell.isascii() else unicodedata.normalize("NFKC", cell)).strip()
+    negative = _NEGATIVE.fullmatch(cell) if cell.endswith(("-", ")")) else None
+    return negative[1] or negative[2] if negative else cell
 
 
 def sort_of(cell: str) -> str:
     """Whether a cell is "missing", a "number", a "date" (or a time of day) or "text"."""
-    cell = cell.strip()
+    cell = _unsigned(cell)
     if cell in MISSING:
         return "missing"
     if _ANY_STYLE.fullmatch(cell):
@@ -50,7 +81,7 @@ def sort_of(cell: str) -> str:
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The decimal mark of the first of these numbers that leaves no doubt, as 1,234 does."""
-    for cell in map(str.strip, cells):
+    for cell in map(_unsigned, cells):
         marks = [character for character in cell if character in ".,"]
         if marks and not _THOUSANDS.fullmatch(cell) and _ANY_STYLE.fullmatch(cell):
             repeated = marks.count(marks[-1]) > 1
@@ -66,12 +97,16 @@ def ambiguous_number(place: str, cell: str) -> SourceError:
 
 
 def may_be_thousands(cell: str) -> bool:
-    return bool(_THOUSANDS.fullmatch(cell.strip()))
+    return bool(_THOUSANDS.fullmatch(_unsigned(cell)))
 
 
 def read_numbers(texts: pa.Array, mark: str | None, place: str) -> tuple[np.ndarray, np.ndarray]:
     """The numbers in `texts`, with NaN where there is none, and the rows that hold something else."""
-    texts = pc.replace_substring(pc.utf8_trim_whitespace(texts), "−", "-")
+    with suppress(pa.ArrowInvalid):
+        if mark != ",":
+            return to_floats(texts), np.empty(0, np.int64)
+    texts = pc.utf8_trim_whitespace(pc.utf8_normalize(texts, "NFKC"))
+    texts = pc.replace_substring_regex(pc.replace_substring(texts, "−", "-"), _NEGATIVE.pattern, r"-\1\2")
     if mark is None:
         doubtful = texts.filter(pc.match_substring_regex(texts, r"^[+-]?[1-9]\d{0,2},\d{3}$"))
         if len(doubtful):

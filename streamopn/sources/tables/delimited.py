@@ -7,8 +7,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from streamopn.sources.tables.cells import MISSING, read_numbers, sort_of
-from streamopn.sources.tables.dialect import BLANKS, COMMENTS, NO_SEPARATOR, decimals, is_comment, sniff
+from streamopn.sources.tables.cells import (
+    BLANKS,
+    COMMENTS,
+    MISSING,
+    NO_SEPARATOR,
+    decimals,
+    is_comment,
+    read_numbers,
+    sort_of,
+    split,
+)
+from streamopn.sources.tables.dialect import sniff
 from streamopn.sources.tables.roles import is_label_name
 from streamopn.sources.tables.table import Cells, Rows, to_floats
 
@@ -64,7 +74,7 @@ class DelimitedParser:
                 use_threads=False,
             ),
             csv.ParseOptions(
-                delimiter=separator, quote_char='"' if typed else False, ignore_empty_lines=False
+                delimiter=separator, quote_char='"' if typed else False, ignore_empty_lines=typed
             ),
             csv.ConvertOptions(
                 check_utf8=False,
@@ -82,11 +92,14 @@ class DelimitedParser:
 
     def _parse_with_care(self, text: str, first: int, columns: Sequence[int]) -> Rows:
         dialect, names, width = self._dialect, self.heading.names, len(self._is_number)
-        rows, kept, numbers, unread = Rows(0, {}), [], [], []
+        rows, numbers, unread = Rows(0, {}), [], []
+        kept: list[str] = []
         lines = text.split("\n")
         for number, line in enumerate(lines, first):
-            cells = dialect.split(line.replace(NO_SEPARATOR, " "))
+            cells = split(line.replace(NO_SEPARATOR, " "), dialect.separator)
             if not any(map(str.strip, cells)) and (width > 1 or '""' not in line):
+                if len(cells) > 1:
+                    rows.notices.append("Rows of empty cells are skipped: write NaN for missing values.")
                 continue
             start = sort_of(cells[0])
             if start == "text" and (is_comment(line) or [cell.strip() for cell in cells[:2]] == names[:2]):

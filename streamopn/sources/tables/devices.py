@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from streamopn.model.selection import distinct
+from streamopn.sources.clock import survey
 from streamopn.sources.tables.roles import Roles
 from streamopn.sources.tables.table import Cells, Heading
 
@@ -14,9 +14,9 @@ _STATED_RATE = re.compile(
     r"\W*([1-9]\d*|0)([.,]\d{1,2}|\.\d+)?\s*(k?)(?:hz)?[\s,;\"]*",
     re.IGNORECASE,
 )
-# BrainFlow writes no header. By the count of columns: how many are EEG, and the rates of boards with that layout
-# (Ganglion; Cyton; Cyton with Daisy, and the synthetic board; each also over Wi-Fi).
-_BRAINFLOW = {15: (4, (200, 1600)), 24: (8, (250, 1000)), 32: (16, (125, 250, 1000))}
+# BrainFlow writes no header. By the count of columns: how many are EEG, and the rates of the boards that
+# write so many (Ganglion; Cyton; Ganglion over Wi-Fi; Cyton with Daisy, and the synthetic board).
+_BRAINFLOW = {15: (4, (200,)), 24: (8, (250, 1000)), 25: (4, (1600,)), 32: (16, (125, 250, 1000))}
 _MUSE = {"TP9", "AF7", "AF8", "TP10"}
 
 
@@ -27,17 +27,19 @@ def recognise(roles: Roles, heading: Heading, head: Mapping[int, Cells]) -> None
             roles.rate = (
                 float(found[1] + (found[2] or "").replace(",", ".")) * (1000 if found[3] else 1) or None
             )
-    width, titled = len(heading.names), any(heading.names)
-    if any(line.startswith("%OpenBCI") for line in heading.preamble):
-        named = [n for n, name in enumerate(heading.names) if name.startswith("EXG")]
+    titled = any(heading.names)
+    width = len(heading.names) - (roles.reasons.get(len(heading.names) - 1) == "empty")
+    if any("%OpenBCI" in line for line in heading.preamble):
+        named = [n for n, name in enumerate(heading.names) if name.upper().startswith(("EXG", "EEG"))]
         # Older files have no header: the index, the EEG, three of motion or aux, and perhaps the time.
         count = next((count for count in (16, 8, 4) if count < len(roles.signals) + (count == 4)), 0)
         _keep_eeg(roles, named or roles.signals[:count])
-    elif not titled and width in _BRAINFLOW and roles.time == [width - 2] and np.nanmax(head[0]) < 256:
+    elif not titled and width in _BRAINFLOW and roles.time == [width - 2] and _is_packet_number(head[0]):
         count, rates = _BRAINFLOW[width]
-        measured = (len(head[0]) - 1) / max(np.ptp(head[width - 2]), 1e-9)
-        roles.rate = next((float(rate) for rate in rates if abs(measured / rate - 1) < 0.02), None)
-        roles.names = distinct(["counter", *(f"ch{n}" for n in range(1, width - 2)), "time", "marker"])
+        pace = survey(head[width - 2])
+        measured = 1 / pace.step if pace else 0
+        roles.rate = next((float(rate) for rate in rates if abs(measured / rate - 1) < 0.05), None)
+        roles.names[:width] = ["counter", *(f"ch{n}" for n in range(1, width - 2)), "time", "marker"]
         roles.counter, roles.markers = 0, [width - 1]
         roles.reasons |= {0: "a counter", width - 1: "codes, which become markers"}
         _keep_eeg(roles, list(range(1, count + 1)))
@@ -45,6 +47,10 @@ def recognise(roles: Roles, heading: Heading, head: Mapping[int, Cells]) -> None
         roles.eeg = [n for n, name in enumerate(heading.names) if name in _MUSE]
     for n in roles.eeg:
         roles.units[n] = "µV"
+
+
+def _is_packet_number(cells: Cells) -> bool:
+    return isinstance(cells, np.ndarray) and bool(np.isin(cells[~np.isnan(cells)], np.arange(256)).all())
 
 
 def _keep_eeg(roles: Roles, columns: list[int]) -> None:

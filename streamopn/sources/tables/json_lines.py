@@ -10,8 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from streamopn.model.errors import SourceError
-from streamopn.sources.tables.cells import decimal_mark, read_numbers, sort_of
-from streamopn.sources.tables.dialect import is_comment
+from streamopn.sources.tables.cells import decimal_mark, is_comment, read_numbers, sort_of
 from streamopn.sources.tables.roles import is_label_name
 from streamopn.sources.tables.table import Cells, Heading, Rows
 
@@ -20,11 +19,11 @@ _PLAIN = {float, int, type(None)}
 
 
 def looks_like_json(lines: list[str]) -> bool:
-    starts = [line.lstrip()[:1] for line in lines if line.strip()]
+    starts = [line.strip()[:2] for line in lines if line.strip()] or [""]
     return (
-        bool(starts)
-        and (starts[0] == "{" or starts == ["["] or starts[:2] == ["[", "{"])
-        or (2 * sum(start in "[{" for start in starts) > len(starts))
+        starts[0][:1] == "{"
+        or starts[0] == "["
+        or 2 * sum(start[:1] in ("[", "{") for start in starts) > len(starts)
     )
 
 
@@ -85,7 +84,8 @@ class JsonParser:
             return None
 
     def _parse_with_care(self, text: str, first: int, rows: Rows) -> list[Any]:
-        table, unread, known = [], [], set(self._keys)
+        unread, known = [], set(self._keys)
+        table: list[Any] = []
         for number, line in enumerate(text.split("\n"), first):
             if not line.strip(" \t[],") or is_comment(line):
                 continue

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
-from typing import cast
 
 import numpy as np
 import pyarrow as pa
@@ -21,7 +20,7 @@ from streamopn.sources.stored import UnknownRateError, rate_notes
 from streamopn.sources.tables.devices import recognise
 from streamopn.sources.tables.roles import classify, out_of_order, rises
 from streamopn.sources.tables.stamps import DAY, NumberStamps, TextStamps, date_order
-from streamopn.sources.tables.table import Cells, Heading, Rows
+from streamopn.sources.tables.table import Cells, Heading, Rows, no_rows
 
 # Reads the whole table again, for some columns.
 Reread = Callable[[Sequence[int]], Iterable[Rows]]
@@ -41,21 +40,20 @@ class TablePlan:
         reread: Reread = lambda columns: (),
     ) -> None:
         if not head:
-            raise SourceError(f"{name} has no rows of numbers: give a table with a row for each sample")
+            raise no_rows(name)
         self.name, self._given = name, options.rate
         self.roles = roles = classify(name, heading, head, whole=whole)
         recognise(roles, heading, head)
         self.channels = self._choose_channels(heading, head, options)
         self.labels = [n for n in sorted(roles.labels + roles.markers) if n not in self.channels]
         self._readers = {n: self._stamp_reader(n, heading, head[n], options, reread) for n in roles.time}
-        self._count_step, self._count_wrap = (
-            _counting(head[roles.counter]) if roles.counter is not None else (0, 0)
-        )
+        self._count_step, self._count_wrap = _counting(None if roles.counter is None else head[roles.counter])
         # Beside stamps, only a device's wrapping counter is trusted: row ids skip for other reasons.
         self.counter = roles.counter if self._count_step and (self._count_wrap or not roles.time) else None
         self.pace: Pace | None = None
         # The first row's time, and the rate that the first rows show.
-        self.origin, self.first_rate = 0.0, cast(float | None, None)
+        self.origin = 0.0
+        self.first_rate: float | None = None
         if roles.time:
             self._survey(head)
 
@@ -118,8 +116,8 @@ class TablePlan:
         return [*self.roles.time, *([] if self.counter is None else [self.counter])]
 
     def stamps(self, columns: Mapping[int, Cells], before: float) -> Floats:
-        """Seconds for each row, NaN where a cell is empty or unreadable. `before` is the stamp before them."""
-        stamps = sum(read(columns[n]) for n, read in self._readers.items())
+        """Seconds for each row, NaN where a cell is unreadable. `before` is the stamp before them."""
+        stamps = np.sum([read(columns[n]) for n, read in self._readers.items()], axis=0)
         known = np.isfinite(stamps)
         if any(read.unit is None for read in self._readers.values()) and (stamps[known] < DAY).all():
             # Times of day start again at midnight.
@@ -146,11 +144,10 @@ class TablePlan:
 
     def describe(self, measured: float | None, samples: int | None) -> StreamInfo:
         """The stream, given the rate that its stamps show."""
-        roles, notes = self.roles, ()
+        roles = self.roles
         rate = self._given or roles.rate or measured
         title = repr(roles.names[roles.time[-1]]) if roles.time else ""
-        if roles.rate:
-            notes = rate_notes(self._given, roles.rate)
+        notes = rate_notes(self._given, roles.rate) if roles.rate else ()
         if measured and not self.keeps_times:
             notes += (
                 f"Column {title} shows {measured:.6g} Hz, not {rate:g}: times count from the first row.",
@@ -186,8 +183,10 @@ class TablePlan:
         return info
 
 
-def _counting(counts: Cells) -> tuple[float, float]:
+def _counting(counts: Floats | None) -> tuple[float, float]:
     """A counter's step, or 0 if it has no regular one; and the power of two at which it wraps, or 0."""
+    if counts is None:
+        return 0.0, 0.0
     steps = np.diff(counts[np.isfinite(counts)])
     step = float(np.median(steps)) if len(steps) else 0.0
     if step <= 0 or np.mean(np.abs(steps / step - 1) < 1e-6) < 0.8:

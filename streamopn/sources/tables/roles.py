@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamopn.model.errors import SourceError
@@ -19,8 +20,8 @@ _TIME = re.compile(
 )
 _SURELY_TIME = {"time", "timestamp", "timestamps", "datetime", "date"}
 _COUNTER = re.compile(
-    r"(unnamed|(sample|row|frame|packet|package|record|seq|sequence)s?( ?(index|idx|number|num|no|nr|id|count))?"
-    r"|index( level)?|idx|i|n|no|nr|id|count(er)?|step|)"
+    r"((sample|row|frame|packet|package|record|seq|sequence)s?( ?(index|idx|number|num|no|nr|id|count))?"
+    r"|unnamed|index( level)?|idx|i|n|no|nr|id|count(er)?|step|)"
 )
 _MARKER = re.compile(
     r"(\w+ )?(marker|trigger|trig|stim|sti|stimulus|event|changepoint)s?( (channel|id|code|value))?"
@@ -191,7 +192,7 @@ def _is_counter(title: str, column: int, numbers: np.ndarray, head: Mapping[int,
     return column == 0 and _is_even(numbers) and not all(_is_even(cells) for cells in others)
 
 
-def _place_text(name: str, roles: Roles, column: int, cells: Cells, head: Mapping[int, Cells]) -> None:
+def _place_text(name: str, roles: Roles, column: int, cells: pa.Array, head: Mapping[int, Cells]) -> None:
     texts = cells.drop_null()
     turns = to_flags(pc.not_equal(texts[1:], texts[:-1])).sum() if len(texts) else 0
     if turns <= max(len(cells) / 2, 2):
@@ -205,7 +206,7 @@ def _place_text(name: str, roles: Roles, column: int, cells: Cells, head: Mappin
             f"{name} has a row for each value of {roles.names[column] or 'a text column'!r} at each time: "
             "pivot it, so that each channel has a column"
         )
-    roles.reasons[column] = "text"
+    roles.reasons[column] = f"text, such as {texts[0].as_py()[:20]!r}"
 
 
 def _repeats(cells: Cells, times: int) -> bool:
@@ -224,6 +225,6 @@ def _best_time(columns: list[int], head: Mapping[int, Cells]) -> list[int]:
     if not columns:
         return []
     best = max(columns, key=fineness)
-    first = {n: str(head[n].drop_null()[0]) for n in columns if not isinstance(head[n], np.ndarray)}
+    first = {n: str(pc.drop_null(head[n])[0]) for n in columns if not isinstance(head[n], np.ndarray)}
     dates = [n for n, text in first.items() if ":" not in text]
     return [dates[0], best] if dates and re.match(r"\s*\d+:", first.get(best, "")) else [best]

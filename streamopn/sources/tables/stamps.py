@@ -12,7 +12,7 @@ from dateutil import parser
 
 from streamopn.model.errors import SourceError
 from streamopn.model.text import is_date
-from streamopn.sources.tables.table import Cells, to_flags, to_floats
+from streamopn.sources.tables.table import to_flags, to_floats
 
 DAY = 86_400.0
 # Counts a second, for each way of naming a unit.
@@ -73,7 +73,7 @@ class NumberStamps:
             )
         self.unit = unit or "seconds"
 
-    def __call__(self, cells: Cells) -> np.ndarray:
+    def __call__(self, cells: np.ndarray) -> np.ndarray:
         if self._origin:
             return np.round((cells - self._origin) * DAY, 3)
         count = _UNITS[self.unit][0]
@@ -88,7 +88,7 @@ class TextStamps:
     def __init__(self, order: str) -> None:
         self._order = order
 
-    def __call__(self, cells: Cells) -> np.ndarray:
+    def __call__(self, cells: pa.Array) -> np.ndarray:
         for zone in (None, "UTC"):
             try:
                 # Arrow is slow to give up on a whole column, so one cell goes first.

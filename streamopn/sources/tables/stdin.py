@@ -1,5 +1,6 @@
 """A text table or JSON Lines that arrives live, on standard input or through a named pipe."""
 
+import io
 import os
 import queue
 import sys
@@ -19,7 +20,7 @@ from streamopn.sources.tables.plan import TablePlan
 from streamopn.sources.tables.table import first_rows
 from streamopn.sources.tables.text import READ_BYTES, Lines, TextTable
 
-# Columns and rate are judged from this many rows. A slower sender is judged after a while, from a few at least.
+# Columns and rate are judged from this many rows; for a slower sender after a while, from a few at least.
 _HEAD_ROWS, _FEWEST_ROWS, _HEAD_SECONDS = 4096, 8, 1.0
 _POLL_SECONDS = 0.1
 # After so long a silence, rows that wait for later stamps go out without them.
@@ -100,8 +101,8 @@ class PipeSource(Source):
 
     def _receive(self) -> None:
         try:
-            descriptor = os.dup(0) if self._location == "-" else os.open(self._location, os.O_RDONLY)
-            with open(descriptor, "rb", buffering=0) as pipe:
+            # Unbuffered, since a thread that waits in sys.stdin would hold its lock as Python exits.
+            with io.FileIO(os.dup(0) if self._location == "-" else self._location) as pipe:
                 while not self._closed and (data := pipe.read(2**18)):
                     self._arrived.put(data)
             self._arrived.put(b"")

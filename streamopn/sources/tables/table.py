@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
 from streamopn.model.arrays import Ints
+from streamopn.model.errors import SourceError
 
 # A column holds float64 in numpy, with NaN where a cell is empty, or strings in Arrow, with nulls.
-Cells = np.ndarray | pa.Array
+Cells: TypeAlias = np.ndarray | pa.Array
 
 
 @dataclass
@@ -36,6 +38,10 @@ class Rows:
     # Why lines were left out, one entry a line; and what else the user should hear.
     rejected: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+
+
+def no_rows(name: str) -> SourceError:
+    return SourceError(f"{name} has no rows of numbers: give a table with a row for each sample")
 
 
 def first_rows(pieces: Iterable[Rows], most: int) -> dict[int, Cells]:

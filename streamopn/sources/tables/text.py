@@ -17,8 +17,9 @@ from streamopn.sources.tables.stored import StoredTable
 from streamopn.sources.tables.table import Rows
 
 READ_BYTES = 2**21
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 # The dialect is judged from this many lines, or from those that fill this many characters.
-HEAD_LINES, _HEAD_CHARACTERS = 1000, 2**19
+_HEAD_LINES, _HEAD_CHARACTERS = 1000, 2**19
 
 
 class Lines:
@@ -29,11 +30,11 @@ class Lines:
         self._decoder: io.IncrementalNewlineDecoder | None = None
 
     def add(self, data: bytes) -> str:
-        """The lines that `data` completes. No data means the end, and gives a last line that has no line end."""
+        """The lines that `data` completes. No data means the end, and gives what lacks a line end."""
         if self._decoder is None:
-            match = charset_normalizer.from_bytes(
-                data[:4096], cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=9
-            ).best()
+            # The start, without half a character at its end.
+            start = data[:4096].rstrip(bytes(range(128, 256)))
+            match = charset_normalizer.from_bytes(start, cp_isolation=_ENCODINGS, threshold=9).best()
             decoder = codecs.getincrementaldecoder(match.encoding if match else "utf_8")("replace")
             self._decoder = io.IncrementalNewlineDecoder(decoder, translate=True)
             text = self._decoder.decode(data, not data).removeprefix("\ufeff")
@@ -55,7 +56,7 @@ class TextTable:
     """Parses the pieces of a text that starts with `head`."""
 
     def __init__(self, name: str, head: str, options: SourceOptions) -> None:
-        lines = head[: head.find("\n", _HEAD_CHARACTERS) + 1 or None].split("\n", HEAD_LINES)[:HEAD_LINES]
+        lines = head[: head.find("\n", _HEAD_CHARACTERS) + 1 or None].split("\n", _HEAD_LINES)[:_HEAD_LINES]
         if "\0" in lines[0] or head[:4096].count("\ufffd") > 400 or head.startswith("PK\x03"):
             raise SourceError(f"{name} is not a text table or another known format: export it as CSV or EDF")
         if head.lstrip()[:200].lower().startswith(("<!doctype html", "<html", "<?xml")):
