@@ -10,7 +10,7 @@ from streamopn.engine.band_measures import BAND_MEASURES, Reading
 from streamopn.engine.band_window import BandWindow
 from streamopn.engine.stage import Plan, Stage
 from streamopn.engine.tracking import ClusterTracker
-from streamopn.model.arrays import Floats
+from streamopn.model.arrays import Bools, Floats
 from streamopn.model.errors import InputError
 from streamopn.model.limits import check_memory
 from streamopn.model.records import BandFrame, Cluster, Frame
@@ -22,7 +22,7 @@ from streamopn.phase.given import AnglePhase, PairPhase
 from streamopn.phase.rotation import COHERENCE_INDEX
 from streamopn.phase.wide import CurvaturePhase, HilbertPhase
 from streamopn.sync.chance import chance_plv
-from streamopn.sync.clusters import Clusters
+from streamopn.sync.clusters import Clusters, trim
 from streamopn.sync.significant import significant_clusters
 
 _GIVEN: dict[str, Any] = {"angles": AnglePhase, "pairs": PairPhase}
@@ -105,7 +105,7 @@ class BandStage(Stage):
         window = self._windows[len(range(-start % self.thinning, plan.window, self.thinning)) - self._fewest]
         usable, values = window.sync.usable, window.rotation.results()[:COHERENCE_INDEX]
         unusable = {}
-        if frame.reasons or not usable.all():
+        if frame.reasons or np.count_nonzero(usable) < len(usable):
             reasons = {n: self._phases.reason(n) for n in np.flatnonzero(~usable).tolist()}
             reasons |= {self._outputs[name]: reason for name, reason in frame.reasons.items()}
             unusable = {self._names[n]: reasons[n] for n in sorted(reasons)}
@@ -165,8 +165,24 @@ class BandStage(Stage):
         window, usable, coupling = reading.window, reading.usable, reading.coupling
         if self._plan.settings.clusters == "paper":
             return reading.eigen, chance_plv(window.sync, usable)
-        found = significant_clusters(window.sums(coupling), usable, matrix=reading.matrix(coupling))
-        return found, found.chance if coupling == "plv" else chance_plv(window.sync, usable)
+        matrix, bias = reading.matrix(coupling), self._reference_bias(usable)
+        tested = matrix - matrix.clip(-bias, bias) if bias else matrix
+        found = significant_clusters(window.sums(coupling), usable, matrix=tested)
+        chance = found.chance if coupling == "plv" else chance_plv(window.sync, usable)
+        if bias:
+            known = np.flatnonzero(usable)
+            return Clusters(*trim(matrix, found.labels[known], known)), chance
+        return found, chance
+
+    def _reference_bias(self, usable: Bools) -> float:
+        """The coupling that an average reference gives each pair, beyond what the test tolerates.
+
+        An average of n independent channels correlates them by −1 / (n − 1), which a long window detects.
+        """
+        if self._band is None or self._plan.settings.reference != "average":
+            return 0.0
+        independent = self._plan.window / self._plan.rate * (self._band[1] - self._band[0])
+        return max(1 / max(int(np.count_nonzero(usable)) - 1, 1) - 0.36 / math.sqrt(independent), 0.0)
 
     def _spread(self, values: Floats, axes: int) -> Floats:
         """From a value per oscillator to one per channel, along the last `axes` axes."""

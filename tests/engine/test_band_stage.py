@@ -146,6 +146,22 @@ def test_reclustering_keeps_its_schedule_unless_a_member_goes():
     assert frames[-1].sync[0].clusters[0].channels == ["ch1", "ch2", "ch3", "ch4"]
 
 
+@pytest.mark.parametrize(("channels", "window"), [(8, 10), (19, 40)])
+def test_the_average_reference_is_no_cluster_but_leaves_real_ones(channels, window):
+    settings = {"band": "alpha", "window": window, "hop": window, "reference": "average", "matrices": True}
+    independent = bands(
+        samples("noise", channels=channels, rate=50, seconds=40 * window, seed=1), 50, **settings
+    )
+    assert np.mean([bool(band.clusters) for band in independent]) <= 0.05
+    planted = samples("clusters", channels=channels, sizes=2, plv=0.8, rate=50, seconds=2 * window, seed=1)
+    band = bands(planted, 50, **settings)[-1]
+    # A cluster at zero lag leaks through the average, so a bystander may join it.
+    members = [int(name[2:]) - 1 for name in band.clusters[0].channels]
+    assert members[:2] == [0, 1]
+    block = np.array(band.plv)[np.ix_(members, members)]
+    assert band.clusters[0].strength == pytest.approx(np.linalg.eigvalsh(block)[-1])
+
+
 def test_the_latest_matrix_stays_that_of_the_last_frame():
     running = engine(3, band="alpha", window=4.3, hop=1, matrices=True)
     assert np.isnan(running.detail().plv).all()
