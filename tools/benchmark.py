@@ -34,7 +34,9 @@ def cells(row):
 def main():
     # Before numpy loads, and inherited by the commands that are timed.
     os.environ.update(dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"))
-    suites = [m.name for m in pkgutil.iter_modules(benchmarks.__path__) if m.name not in ("harness", "peers")]
+    suites = [
+        m.name for m in pkgutil.iter_modules(benchmarks.__path__) if not m.name.endswith(("harness", "peers"))
+    ]
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument(
         "suites", nargs="*", metavar="SUITE", help=f"any of {', '.join(suites)}; default: all"

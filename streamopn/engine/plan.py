@@ -30,7 +30,9 @@ def make_plan(info: StreamInfo, settings: Settings) -> Plan:
     window = settings.window or _default_window(bands, rate, wide=settings.phase != "band")
     hop = settings.hop or max(window / 20, 1 / rate)
     recluster = settings.recluster or max(window / 10, 1 / rate)
-    least = 2 + max((settings.order - 1) * settings.delay, (settings.pe_order - 1) * max(settings.pe_delay))
+    least = 2 + max(
+        (settings.order - 1) * settings.delay, (settings.pe_order - 1) * max(settings.pe_delay, default=1)
+    )
     groups = _groups(info.channels, settings)
     return Plan(
         stream=info.name,

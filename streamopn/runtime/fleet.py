@@ -96,7 +96,7 @@ def _jobs(sources: Any, shared: dict[str, Any], options: FleetOptions) -> dict[s
 def _polled(
     ray: ModuleType, actors: list[Any], details: dict[str, set[str]], stop: threading.Event
 ) -> Iterator[News]:
-    """Each actor's news, with one question to each under way, so that one that is restarting delays no other."""
+    """Each actor's news, with one question to each under way, so that a restart delays no other."""
     asked: dict[Any, Any] = {}
     deadline = float("inf")
     while time.monotonic() < deadline:
