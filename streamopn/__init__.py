@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 # Names load on first use, so that importing the package costs nothing.
 _HOMES = {
     "Analysis": "runtime.analysis",
+    "CorrelationMatrix": "sync.correlation",
     "Engine": "engine.engine",
     "Frame": "model.records",
     "PermutationEntropy": "ordinal.permutation_entropy",
@@ -14,6 +15,7 @@ _HOMES = {
     "StreamopnError": "model.errors",
     "SyncMatrix": "sync.matrix",
     "TransitionNetwork": "ordinal.network",
+    "WpliMatrix": "sync.wpli",
     "analyze": "runtime.analysis",
     "eigen_clusters": "sync.eigen",
     "load": "runtime.analysis",
