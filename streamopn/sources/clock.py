@@ -105,7 +105,8 @@ def _jittered_pace(steps: Floats) -> Pace:
         # Where few stamps catch up, long steps are mostly holes.
         step = float(steps[np.abs(steps / middle - 1) < 0.6].mean())
     window = int(np.clip(16 * burst / step, 32, _LONGEST_WAIT))
-    pace = Pace(step, back=max(4, 1 / step), window=window, jitter=max(2 * burst / step, 1))
+    jitter = 2 * max(burst / step - 1, 1 - float(np.quantile(usual, 0.01)) / step, 0.05)
+    pace = Pace(step, back=max(4, 1 / step), window=window, jitter=jitter)
     if np.mean(steps < step / 4) > 0.02:
         # Stamps that come in bursts are those of packets, and a packet that is lost holds several samples.
         pace = replace(pace, slack=1.5)
@@ -182,9 +183,9 @@ class SampleClock:
         step = self.measured_step() or self.pace.step
         # Beside the jitter, stamps that count from 1970 are good to a fraction of a microsecond only.
         grain = 4 * np.spacing(np.abs(self._stamps).max(initial=0)) / step
-        error = max(self.pace.jitter / 2, grain, 1e-3) / max(self._span[0], 1)
-        for digits in range(1, 13):
-            for rate in (float(f"{1 / step:.{digits}g}"), 1 / float(f"{step:.{digits}g}")):
+        error = max(self.pace.jitter, grain, 1e-3) / max(self._span[0], 1)
+        for digits in range(2, 14):
+            for rate in (float(f"{1 / step:.{digits}g}"), 1 / float(f"{step:.{digits - 1}g}")):
                 if abs(rate * step - 1) <= min(error, 0.005):
                     return rate
         return 1 / step
@@ -248,48 +249,46 @@ def _place(
     step, lost_step, suspect, slack, back, jitter = rules[0], rules[1], rules[2], rules[3], rules[4], rules[5]
     known, since = len(stamps) - len(skipped), 0
     for row in range(known, len(stamps)):
-        if row == 0:
-            stamps[0] = stamps[0] if np.isfinite(stamps[0]) else 0.0
-            samples[0], span[2], span[3] = start + skipped[0], np.nan if jitter > 2 else start, stamps[0]
-            continue
-        advance = 1 + skipped[row - known]
-        samples[row] = samples[row - 1] + advance
+        advance, delay = 1 + skipped[row - known], 0.0
+        samples[row] = samples[row - 1] + advance if row else start + advance - 1
         if not np.isfinite(stamps[row]):
-            stamps[row] = stamps[row - 1] + advance * step
-        late = (stamps[row] - stamps[row - 1]) / step - advance
-        # A step of years is a clock that was set, and would overflow the count.
+            stamps[row] = stamps[row - 1] + advance * step if row else 0.0
+        late = (stamps[row] - stamps[row - 1]) / step - advance if row else 0.0
+        # A step of ages is a clock that was set, and would overflow the count.
         if late + advance < -back or late > 2.0**40:
-            delays[row - known], since = -1, row
+            delay, since = -1.0, row
         elif late > suspect and late > slack / 2:
             # The higher of two floors, so that one early stamp does not set it.
-            near, far = np.inf, np.inf
+            near = far = np.inf
             for earlier in range(max(since, row - window), row):
                 level = (stamps[earlier] - stamps[row]) / step + (samples[row] - samples[earlier])
                 if row - earlier <= window // 2:
                     near = min(near, level)
                 else:
                     far = min(far, level)
-            floor = max(near, far) if row - since >= window and jitter != 1 else min(near, far)
-            delay, ahead, later = -floor, 0, row + 1
+            floor = max(near, far) if row - since >= window > 2 else min(near, far)
+            # Stamps that stalled for long take as long to catch up.
             last = row + min(window + (2 * int(late) if jitter > 1 else 0), _LONGEST_WAIT)
+            delay, ahead, later = -floor, 0, row + 1
             while delay > slack and later < min(last, len(stamps)):
                 stride = (stamps[later] - stamps[later - 1]) / step
                 if stride < -back:
                     break
-                if jitter > 1 and later - row < window // 2 and late < jitter and stride > late + jitter:
+                if later - row < window // 2 and late < jitter and stride > late + jitter + 1:
                     # The hole is just ahead, and this stamp is only late.
                     delay = 0.0
                 ahead += 1 + skipped[later - known]
                 level = (stamps[later] - stamps[row]) / step - ahead - floor
-                if level < delay:
-                    delay = level
-                later += 1
-            if delay > slack and later < last and later == len(stamps) and not final:
+                delay, later = level if level < delay else delay, later + 1
+            if delay > slack and later == len(stamps) < last and not final:
                 return row - known
             if delay > slack + (jitter if later - row < window // 2 else 0):
-                delays[row - known] = delay
                 samples[row] += max(round(delay * step / lost_step), 1)
-        if delays[row - known]:
+            else:
+                delay = 0.0
+        delays[row - known] = delay
+        if delay or not row:
+            # A run may begin in the middle of a burst, so then its span starts with the next.
             span[2], span[3] = np.nan if jitter > 2 else samples[row], stamps[row]
         elif stamps[row] != stamps[row - 1]:
             if not np.isnan(span[2]):

@@ -40,7 +40,9 @@ _ANY_STYLE = re.compile(
     rf"[+\-−]?(?:(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?|(?i:nan|inf|infinity)"
     rf"|[1-9]\d{{0,2}}([.,{_GROUPING}])\d{{3}}(?:\1\d{{3}})*(?:(?!\1)[.,]\d*)?)"
 )
-_DATE_OR_TIME = re.compile(r".{0,32}?(\d:\d\d|\d[-/.]\d\d?[-/.]\d).{0,32}|.{0,20}[a-zA-Z]{3}.{0,12}\b\d{4}")
+_DATE_OR_TIME = re.compile(
+    r".{0,32}?(\d:\d\d|\d[-/.]\d\d?[-/.]\d).{0,32}|.{0,20}[a-zA-Z]{3}.{0,12}\b\d{4}|\d{8}[T _-]\d{6}.*"
+)
 # As accountants and their software write them: (1.5) and 1.5-.
 _NEGATIVE = re.compile(r"^\((\d[^()]*)\)$|^(\d[^-]*)-$")
 _THOUSANDS = re.compile(r"[+\-−]?[1-9]\d{0,2}[.,]\d{3}")

@@ -19,7 +19,7 @@ from streamopn.sources.selected import asked_back
 from streamopn.sources.stored import UnknownRateError, rate_notes
 from streamopn.sources.tables.devices import recognise
 from streamopn.sources.tables.roles import classify, out_of_order, rises
-from streamopn.sources.tables.stamps import DAY, NumberStamps, TextStamps, date_order
+from streamopn.sources.tables.stamps import DAY, NumberStamps, TextStamps, date_order, is_date_in_digits
 from streamopn.sources.tables.table import Cells, Heading, Rows, no_rows
 
 # Reads the whole table again, for some columns.
@@ -76,6 +76,10 @@ class TablePlan:
         self, column: int, heading: Heading, cells: Cells, options: SourceOptions, reread: Reread
     ) -> NumberStamps | TextStamps:
         if isinstance(cells, np.ndarray):
+            if column not in heading.times and is_date_in_digits(
+                self.roles.names[column], np.nanmedian(cells)
+            ):
+                return TextStamps("ymd")
             unit = "seconds" if column in heading.times else heading.units[column]
             return NumberStamps(f"{self.roles.names[column]} {unit}", cells, options.rate or self.roles.rate)
 

@@ -4,6 +4,7 @@ import datetime
 import re
 from collections.abc import Iterable
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -31,6 +32,10 @@ _PARTS = (
     r"^\s*(?P<date>.*?)(?:(?:^|[\sT,_-]+)(?P<h>\d{1,4}):(?P<m>\d\d)(?::(?P<s>\d\d))?(?:[.,:](?P<f>\d+))?"
     r"\s*(?P<half>[AaPp]\.?[Mm]\.?)?(?P<rest>.*?))?\s*$"
 )
+_RESPELLINGS = (
+    (r"^\s*(\d{4})(\d\d)(\d\d)[T _-]?(\d\d)(\d\d)(\d\d)", r"\1-\2-\3 \4:\5:\6"),
+    (r"(\d[T ]+\d\d?)[.-](\d\d)[.-](\d\d)", r"\1:\2:\3"),
+)
 _TWO_NUMBERS_FIRST = re.compile(r"(?:[^\W\d]+,? )?(\d\d?)([-/. ])(\d\d?)\2\d{2,4}\b")
 
 
@@ -54,6 +59,11 @@ def stated_unit(name: str) -> str | None:
 def epoch_unit(value: float) -> str | None:
     """The unit in which `value` is a date of our time, counted from 1970."""
     return next((unit for unit, (count, _) in _UNITS.items() if count >= 1 and is_date(value / count)), None)
+
+
+def is_date_in_digits(name: str, value: float) -> bool:
+    """Whether a number is a date without separators: 20240131120000, or 20240131 in a column of dates."""
+    return 1.9e13 < value < 2.2e13 or (1.9e7 < value < 2.2e7 and "date" in name.lower())
 
 
 class NumberStamps:
@@ -88,7 +98,11 @@ class TextStamps:
     def __init__(self, order: str) -> None:
         self._order = order
 
-    def __call__(self, cells: pa.Array) -> np.ndarray:
+    def __call__(self, cells: Any) -> np.ndarray:
+        if isinstance(cells, np.ndarray):
+            cells = pa.array(cells, from_pandas=True).cast(pa.int64(), safe=False).cast(pa.string())
+        if cells.null_count == len(cells):
+            return np.full(len(cells), np.nan)
         for zone in (None, "UTC"):
             try:
                 # Arrow is slow to give up on a whole column, so one cell goes first.
@@ -96,6 +110,9 @@ class TextStamps:
                 return to_floats(cells.cast(pa.timestamp("us", zone)).cast(pa.int64())) / 1e6
             except pa.ArrowInvalid:
                 continue
+        for form, usual in _RESPELLINGS:
+            if re.search(form, pc.drop_null(cells)[0].as_py()):
+                cells = pc.replace_substring_regex(cells, form, usual)
         parts = pc.extract_regex(cells, _PARTS).flatten()
         date, hour, minute, second, fraction, half, rest = parts
         hours, minutes, seconds = (_numbers(part) for part in (hour, minute, second))

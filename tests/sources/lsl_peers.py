@@ -1,0 +1,88 @@
+"""Run inside a network namespace by test_lsl.py: plain pylsl on one side, streamopn on the other."""
+
+import json
+import subprocess
+import sys
+import threading
+import time
+
+import numpy as np
+import pylsl
+
+VALUES = np.random.default_rng(0).normal(size=(2000, 3)).astype(np.float32)
+COMMAND = [sys.executable, "-m", "streamopn"]
+
+
+def outlet(name, kind="EEG", labels=("C3", "C4", "ECG")):
+    info = pylsl.StreamInfo(name, kind, 3, 250, "float32", name)
+    info.set_channel_labels(list(labels))
+    return pylsl.StreamOutlet(info)
+
+
+def receive(location, stamped):
+    """Everything that the source yields, for a sender with stamps of its own and a hole, or one without."""
+    from streamopn.model.source_options import SourceOptions
+    from streamopn.model.stream import Block
+    from streamopn.sources.catalog import open_source
+    from tests.sources.reading import gathered
+
+    cap, _other = outlet("Cap"), outlet("Wrist", "Motion", "xyz")
+    cues = pylsl.StreamOutlet(pylsl.StreamInfo("Cues", "Markers", 1, 0, "string", "cues"))
+    rows = np.delete(np.arange(2000), range(1500, 1512)) if stamped else np.arange(2000)
+
+    def send():
+        assert cap.wait_for_consumers(60) and cues.wait_for_consumers(60)
+        cues.push_sample(["go"], 100 + 1200 / 250)
+        time.sleep(0.5)
+        for part in np.array_split(rows, 40):
+            cap.push_chunk(VALUES[part], (100 + part / 250).tolist() if stamped else 0.0)
+            time.sleep(0.01)
+
+    threading.Thread(target=send, daemon=True).start()
+    events = []
+    with open_source(location, SourceOptions(), eeg_only=True) as source:
+        for event in filter(None, source.events({})):
+            events += [event] * (type(event).__name__ != "Status")
+            if sum(len(each.values) for each in events if isinstance(each, Block)) == len(rows):
+                break
+    found = gathered(events)
+    return {
+        "channels": found.info.channels,
+        "equal": np.array_equal(found.values, VALUES[rows, :2]),
+        "gaps": found.gaps + found.breaks,
+        "markers": found.markers,
+    }
+
+
+def run_and_listen():
+    """`info`, and a whole `run` from a pylsl outlet to a pylsl inlet."""
+    cap = outlet("Cap")
+    listing = subprocess.run([*COMMAND, "info", "lsl://", "--json"], capture_output=True, check=True).stdout
+    flags = ["--window", "2", "--hop", "1", "--lsl-outlet", "Feedback"]
+    with subprocess.Popen([*COMMAND, "run", "lsl://Cap", *flags], stdout=subprocess.PIPE) as run:
+        try:
+            assert cap.wait_for_consumers(120)
+            stamps = 100 + np.arange(2000) / 250
+            cap.push_chunk(VALUES[:1000], stamps[:1000].tolist())
+            inlet = pylsl.StreamInlet(pylsl.resolve_byprop("name", "Feedback", timeout=60)[0])
+            inlet.open_stream(10)
+            cap.push_chunk(VALUES[1000:], stamps[1000:].tolist())
+            labels, last = inlet.info().get_channel_labels(), [0]
+            while last[-1] < 107.9:
+                last = inlet.pull_sample(60)[0]
+        finally:
+            run.terminate()
+        records = [json.loads(line) for line in run.stdout]
+    return {
+        "listing": json.loads(listing),
+        "records": records,
+        "metrics": dict(zip(labels, last, strict=True)),
+    }
+
+
+if __name__ == "__main__":
+    print(
+        json.dumps(
+            run_and_listen() if sys.argv[1] == "run" else receive(sys.argv[1], sys.argv[2] == "stamped")
+        )
+    )

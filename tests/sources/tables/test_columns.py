@@ -1,0 +1,163 @@
+"""Signals, times, counters and labels, in every table format."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from streamopn.model.errors import InputError, SourceError
+from streamopn.sources.tables import stored, text
+from tests.sources.reading import assert_resumes, read
+
+ROWS = np.arange(600)
+X, Y = np.random.default_rng(0).normal(size=(2, len(ROWS)))
+WRITERS = {
+    "frame": lambda frame, path: frame,
+    "csv": lambda frame, path: frame.to_csv(path, index=False) or path,
+    "parquet": lambda frame, path: frame.to_parquet(path, row_group_size=100) or path,
+    "jsonl": lambda frame, path: (
+        path.write_text("".join(f"{json.dumps(row)}\n" for row in frame.to_dict("records"))) and path
+    ),
+}
+
+
+@pytest.fixture
+def save(tmp_path):
+    return lambda columns, form="csv": WRITERS[form](pd.DataFrame(columns), tmp_path / f"t.{form}")
+
+
+@pytest.mark.parametrize("form", WRITERS)
+@pytest.mark.parametrize("piece", [1500, 2**20])
+def test_each_column_finds_its_role(save, form, piece, monkeypatch):
+    monkeypatch.setattr(text, "READ_BYTES", piece)
+    monkeypatch.setattr(stored, "_HEAD_ROWS", (200, 200 if piece < 2000 else 1000))
+    columns = {
+        "index": ROWS,
+        "time_ms": 10 * (ROWS + 25 * (ROWS >= 400)),
+        "x": X,
+        "response_time": Y,
+        "valve": ROWS // 7 % 2,
+        "slow": np.where(ROWS % 10, np.nan, Y),
+        "stage": np.where(ROWS < 300, "wake", "N1"),
+        "fault": ROWS // 500,
+        "Marker0": 3 * (ROWS == 450),
+        "id": [f"row-{n}" for n in ROWS],
+    }
+    source = save(columns, form)
+    found = read(source)
+    assert found.info.channels == ("x", "response_time", "valve")
+    assert np.array_equal(found.values, np.column_stack([X, Y, columns["valve"]]))
+    assert (found.info.rate, found.info.samples, found.gaps) == (100, 625, [(400, 25)])
+    assert found.info.set_aside.keys() == columns.keys() - found.info.channels
+    assert found.markers == [
+        (0, "stage=wake", 3),
+        (0, "fault=0", 5.25),
+        (300, "stage=N1", 3.25),
+        (475, "Marker0=3", 0),
+        (525, "fault=1", 1),
+    ]
+    assert np.array_equal(read(source, channels="FAULT,1").values, np.column_stack([columns["fault"], X]))
+    assert read(source, channels="*").info.channels == found.info.channels
+    assert_resumes(source, [300, 400, 476])
+    with pytest.raises(InputError, match="'id' cannot be a channel"):
+        read(source, channels="id")
+
+
+@pytest.mark.parametrize(
+    ("name", "stamps", "rate", "first"),
+    [
+        ("t", ROWS / 50, 50, 0),
+        ("Time (ms)", ROWS * 4, 250, 0),
+        ("Zeit [min]", ROWS * 3, 1 / 180, 0),
+        ("micros", 7e6 + ROWS * 500, 2000, 7),
+        ("timestamp", 1_700_000_000_000 + ROWS * 8, 125, 1.7e9),
+        ("recorded", 1_700_000_000_000_000_000 + ROWS * 10**7, 100, 1.7e9),
+        ("Date", 45_000.5 + ROWS / 1440, 1 / 60, 1_678_881_600),
+    ],
+)
+def test_units_of_time(save, name, stamps, rate, first):
+    found = read(save({name: stamps, "x": X}))
+    assert (found.info.channels, found.info.rate, found.times[0], found.gaps) == (("x",), rate, first, [])
+
+
+def test_stamps_in_bursts_at_a_known_rate(save):
+    found = read(save({"timestamp": [0, 0, 0, 0, 16, 16, 16, 16], "x": X[:8]}), rate=250)
+    assert (found.stop, found.gaps, found.times[-1]) == (8, [], 0.016)
+
+
+def test_a_clock_that_is_set_back(save):
+    found = read(save({"time": [500.00, 500.01, 3.00, 3.01], "x": X[:4]}))
+    assert (found.breaks, found.info.rate, found.times.tolist()) == ([2], 100, [500.00, 500.01, 3.00, 3.01])
+
+
+def test_a_given_rate_wins_and_times_follow_the_stamps_if_they_can(save):
+    path = save({"time": np.delete(ROWS, range(50, 60)) / 1000.1, "x": X[10:]})
+    near, far = read(path, rate=1000), read(path, rate=10)
+    assert (near.info.rate, near.times[-1], near.gaps) == (1000, 599 / 1000.1, [(50, 10)])
+    assert (far.info.rate, far.times, far.gaps) == (10, None, [(50, 10)])
+
+
+def test_a_counter_that_wraps_shows_what_was_lost(save):
+    kept = np.delete(ROWS, [100, *range(510, 515)])
+    for times in ({}, {"time": kept // 4 * 0.016}):
+        found = read(save({"Sample Index": kept % 256, "x": X[kept], **times}), rate=250)
+        assert found.gaps == [(100, 1), (510, 5)]
+
+
+def test_signals_without_names_are_numbered_among_themselves(tmp_path):
+    np.savetxt(tmp_path / "t.txt", np.column_stack([ROWS / 20, X, Y]))
+    found = read(tmp_path / "t.txt", channels="2")
+    assert (found.info.channels, found.info.rate) == (("ch2",), 20)
+    assert np.array_equal(found.values[:, 0], Y)
+    assert read(tmp_path / "t.txt", channels="left,right").info.channels == ("left", "right")
+
+
+def test_a_rising_temperature_is_a_signal(save):
+    assert read(save({"x": X, "T": 20 + np.cumsum(X**2)}), rate=1).info.channels == ("x", "T")
+
+
+@pytest.mark.parametrize("form", ["frame", "parquet"])
+def test_an_index_of_dates_is_the_time(tmp_path, form):
+    frame = pd.DataFrame(
+        {"x": X}, pd.date_range("2024-01-01 01:00", periods=600, freq="250ms", tz="Etc/GMT-1")
+    )
+    found = read(WRITERS[form](frame, tmp_path / "t.parquet"))
+    assert (found.info.channels, found.info.rate, found.times[0]) == (("x",), 4, 1_704_067_200)
+
+
+@pytest.mark.parametrize(
+    ("columns", "words"),
+    [
+        ({"time": ROWS[::-1] / 10, "x": X}, "sort them, oldest first"),
+        ({"when": pd.date_range("2024", periods=600, freq="s")[::-1], "x": X}, "sort them, oldest first"),
+        ({"time": ROWS // 3, "sensor": ["a", "b", "c"] * 200, "value": X}, "pivot it"),
+        ({"time": ROWS * 0, "x": X}, "do not advance: give --rate"),
+        ({"time": ROWS / 10, "label": ROWS * 0}, "has no signal"),
+        ({"sample": ROWS, "x": X}, "give --rate"),
+    ],
+)
+def test_refusals(save, columns, words):
+    with pytest.raises(SourceError, match=words):
+        read(save(columns))
+
+
+def test_json_lists_nested_objects_and_faults(tmp_path):
+    path = tmp_path / "t.jsonl"
+    path.write_text('[1, 2.5]\n[NaN, null]\n[3]\n[[4, "5"], [6, 7]]\n[8, 9')
+    found = read(path, rate=1)
+    assert np.array_equal(found.values, [[1, 2.5], [np.nan, np.nan], [4, 5], [6, 7]], equal_nan=True)
+    assert (found.gaps, sum(each.count for each in found.rejected)) == ([(2, 1)], 2)
+    path.write_text("".join(f'{{"t": {n / 4}, "eeg": [{X[n]}, {Y[n]}]}}\n' for n in range(20)))
+    found = read(path)
+    assert (found.info.channels, found.info.rate, found.values[3].tolist()) == (
+        ("eeg.1", "eeg.2"),
+        4,
+        [X[3], Y[3]],
+    )
+
+
+def test_results_are_not_samples(tmp_path):
+    (tmp_path / "r.jsonl").write_text('{"type":"header","stream":"s","format":1,"rate":160}\n')
+    with pytest.raises(SourceError, match="holds streamopn's results"):
+        read(tmp_path / "r.jsonl")
