@@ -11,26 +11,34 @@ from streamopn.sync.spectrum import eigenpairs_above
 
 # The least z-score that counts as coupling.
 COUPLED = 1.5
+_UNMISTAKABLE = 6
 
 
 def eigen_groups(scores: np.ndarray, variance: float, margin: float) -> Ints:
     """A group or -1 for each channel. `variance` is the pairs' mean null variance.
 
-    The threshold is the edge of a random matrix's spectrum, 2√N, and a term for the pairs' dependence on
-    one another in a short window.
+    The threshold is the edge of a random matrix's spectrum, 2√N, plus a term for the pairs' dependence on
+    one another in a short window, plus `margin`.
     """
     size = len(scores)
     values, vectors = eigenpairs_above(scores, 2 * math.sqrt(size) + 2.5 * size * variance + margin)
     if not len(values):
         return np.full(size, -1)
     groups, loose = _assign(scores, _rotate(values, vectors))
-    # Two clusters share a group if only one's eigenvalue got through. Alone they meet a lower threshold.
-    for group in np.flatnonzero(loose > 0.2):
-        members = np.flatnonzero(groups == group)
-        if 3 < len(members) < size:
+
+    def regroup(members: Ints, least: int) -> None:
+        """Test these channels alone, against a lower threshold; keep a result of `least` groups or more."""
+        if 2 * least <= len(members) < size:
             parts = eigen_groups(np.ascontiguousarray(scores[members][:, members]), variance, margin)
-            if parts.max() > 0:
+            if parts.max() + 1 >= least:
                 groups[members] = np.where(parts < 0, -1, parts + max(groups.max() + 1, len(values)))
+
+    # A cluster whose eigenvalue fell short is either merged with another, or left out.
+    for group in (loose > 0.2).nonzero()[0]:
+        regroup((groups == group).nonzero()[0], 2)
+    rest = (groups < 0).nonzero()[0]
+    if len(rest) > 1 and scores[rest][:, rest].max() > _UNMISTAKABLE:
+        regroup(rest, 1)
     return groups
 
 

@@ -144,11 +144,17 @@ class SyncMatrix(Stateful):
     def _add(self, start: int, stop: int, sign: int) -> None:
         with one_thread:
             for first in range(start, stop, _BATCH):
-                left, right, holed = kernels.factors(self._ring, first, min(first + _BATCH, stop))
-                kernels.add_product(left.T @ right, sign, self._sums[REAL], self._sums[IMAGINARY])
-                if len(holed):
-                    kernels.add_product((holed.T @ holed).astype(float), sign, self._sums[COUNT], None)
-                self._whole += sign * (len(left) // 2 - len(holed))
+                rows = min(stop - first, _BATCH)
+                left, right = np.empty((2, 2, rows, self.channels))
+                if kernels.factors(self._ring, first, first + rows, left, right):
+                    valid = (right[0] != 0) | (right[1] != 0)
+                    holed = valid[~valid.all(axis=1)].astype(float)
+                    # This product is symmetric, so it adds nothing to the imaginary part.
+                    kernels.add_product(holed.T @ holed, sign, self._sums[COUNT], self._sums[IMAGINARY])
+                    rows -= len(holed)
+                product = left.reshape(-1, self.channels).T @ right.reshape(-1, self.channels)
+                kernels.add_product(product, sign, self._sums[REAL], self._sums[IMAGINARY])
+                self._whole += sign * rows
                 if self._long:
                     self._carry()
 

@@ -23,34 +23,45 @@ REAL, IMAGINARY, COUNT = range(3)
 _NO_LAG = 1e-11
 
 
+@kernel(inline="always")
+def _stretch(ring: np.ndarray, start: int, stop: int) -> np.ndarray:
+    """The ring's rows from `start` to `stop`, or to its end, flat so that few channels vectorise too."""
+    first = start % len(ring)
+    return ring[first : first + stop - start].reshape(-1)
+
+
 @kernel
 def store_analytic(analytic: np.ndarray, ring: np.ndarray, clock: int) -> None:
     """Write the unit phasors of `analytic` to the ring, from row `clock` on; NaN where there is no phase."""
-    for row in range(len(analytic)):
-        values, out = analytic[row], ring[(clock + row) % len(ring)]
-        for i in range(len(values)):
+    done = 0
+    while done < len(analytic):
+        values, out = analytic[done:].reshape(-1), _stretch(ring, clock + done, clock + len(analytic))
+        for i in range(len(out)):
             x, y = values[i].real, values[i].imag
             power = x * x + y * y
-            scale = GRID / np.sqrt(power) if 1e-300 < power < np.inf else np.nan
+            scale = GRID / np.sqrt(power) if (power > 1e-300) & (power < np.inf) else np.nan
             out[i] = complex(np.rint(x * scale) / GRID, np.rint(y * scale) / GRID)
+        done += len(out) // ring.shape[1]
 
 
 @kernel
 def store_radians(radians: Floats, ring: np.ndarray, clock: int) -> None:
     """Like `store_analytic`, from angles."""
-    for row in range(len(radians)):
-        values, out = radians[row], ring[(clock + row) % len(ring)]
-        for i in range(len(values)):
+    done = 0
+    while done < len(radians):
+        values, out = radians[done:].reshape(-1), _stretch(ring, clock + done, clock + len(radians))
+        for i in range(len(out)):
             turns = values[i] * (0.5 / np.pi)
             # Taylor series at a quarter of the angle, doubled twice: good to 1e-9, and it vectorises.
             t = (turns - np.rint(turns)) * (np.pi / 2)
             x = y = 1.0
-            for n in (10, 8, 6, 4, 2):
+            for n in range(10, 0, -2):
                 x = 1 - t * t * x * (1 / (n * (n - 1)))
                 y = 1 - t * t * y * (1 / (n * (n + 1)))
             y *= t
             x, y = x * x - y * y, 2 * x * y
             out[i] = complex(np.rint((x * x - y * y) * GRID) / GRID, np.rint(2 * x * y * GRID) / GRID)
+        done += len(out) // ring.shape[1]
 
 
 @kernel(fastmath={"contract", "reassoc"})
@@ -97,28 +108,28 @@ def slide(ring: np.ndarray, start: int, stop: int, window: int, sums: Floats) ->
 
 
 @kernel
-def factors(ring: np.ndarray, start: int, stop: int) -> tuple[Floats, Floats, np.ndarray]:
-    """Two real matrices with left.T @ right = Re + Im of these rows' sums, and the masks of holed rows."""
-    count, channels = stop - start, ring.shape[1]
-    left, right = np.empty((2 * count, channels)), np.empty((2 * count, channels))
-    valid, holed = np.empty((count, channels), np.float32), 0
-    for k in range(count):
-        phasors = ring[(start + k) % len(ring)]
-        holes = 0
-        for i in range(channels):
+def factors(ring: np.ndarray, start: int, stop: int, left: Floats, right: Floats) -> int:
+    """Fill two arrays of shape (2, rows, channels) so that leftᵀ·right is Re + Im of these rows' sums.
+
+    A hole becomes zeros. Returns how many there are.
+    """
+    row, holes = 0, 0
+    while start + row < stop:
+        phasors = _stretch(ring, start + row, stop)
+        plus, minus = left[0, row:].reshape(-1), left[1, row:].reshape(-1)
+        real, imaginary = right[0, row:].reshape(-1), right[1, row:].reshape(-1)
+        for i in range(len(phasors)):
             known = phasors[i].real == phasors[i].real
-            x = np.float64(phasors[i].real) if known else 0.0
-            y = np.float64(phasors[i].imag) if known else 0.0
-            left[2 * k, i], left[2 * k + 1, i] = y + x, y - x
-            right[2 * k, i], right[2 * k + 1, i] = x, y
-            valid[holed, i] = known
+            real[i], imaginary[i] = phasors[i].real if known else 0.0, phasors[i].imag if known else 0.0
             holes += not known
-        holed += holes > 0
-    return left, right, valid[:holed]
+        for i in range(len(phasors)):
+            plus[i], minus[i] = imaginary[i] + real[i], imaginary[i] - real[i]
+        row += len(phasors) // ring.shape[1]
+    return holes
 
 
 @kernel
-def add_product(product: Floats, sign: float, symmetric: Floats, antisymmetric: Floats | None) -> None:
+def add_product(product: Floats, sign: int, symmetric: Floats, antisymmetric: Floats) -> None:
     """Add the two parts of a square matrix to sums that are stored by offset."""
     offsets, channels = symmetric.shape
     # In tiles, because the matrix is read along its diagonals.
@@ -128,8 +139,7 @@ def add_product(product: Floats, sign: float, symmetric: Floats, antisymmetric: 
                 j = i + d if i + d < channels else i + d - channels
                 above, below = product[uint64(i), uint64(j)], product[uint64(j), uint64(i)]
                 symmetric[d, uint64(i)] += sign * 0.5 * (above + below)
-                if antisymmetric is not None:
-                    antisymmetric[d, uint64(i)] += sign * 0.5 * (above - below)
+                antisymmetric[d, uint64(i)] += sign * 0.5 * (above - below)
 
 
 @kernel

@@ -76,8 +76,10 @@ def _beat_chance(window: np.ndarray, matrix: Floats, known: Ints, null: Null) ->
             if null is HALF_NORMAL:
                 variances *= spike_factor(window.real[:, known], matrix[known][:, known])
             scores, variance = _score(variances, matrix, known, len(window), null.mean, null.sd)
-            groups = eigen_groups(scores, variance, null.margin)
-            add_small_clusters(groups, scores, variances, matrix, known, null.parts)
+            # A long window has power to spare, which is spent on fewer false clusters.
+            margin = null.margin + max(1 - variance / 0.05, 0)
+            groups = eigen_groups(scores, variance, margin)
+            add_small_clusters(groups, scores, variances, matrix, known, null.parts, 2 + 2 * margin)
         return SignificantClusters(*trim(matrix, groups, known), chance)
 
 

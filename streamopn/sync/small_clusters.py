@@ -14,13 +14,20 @@ _TIGHT = 0.75
 
 @kernel
 def add_small_clusters(
-    groups: Ints, scores: np.ndarray, variances: np.ndarray, matrix: Floats, known: Ints, parts: int
+    groups: Ints,
+    scores: np.ndarray,
+    variances: np.ndarray,
+    matrix: Floats,
+    known: Ints,
+    parts: int,
+    margin: float,
 ) -> None:
     """Give new labels in `groups` to clusters among the channels that have none.
 
     A candidate grows from the best pair, one channel at a time. Its evidence is the log-likelihood ratio of
     equal coupling against none, less the log of the number of ways to choose its k channels. On independent
-    channels that passes 2k + 2 in about 1% of windows. `parts` is 2 for phasors and 1 for real signals.
+    channels that seldom passes 2k + 1; it must pass 2k + `margin`. `parts` is 2 for phasors, and 1 for
+    real signals.
     """
     size = len(groups)
     members, label, left = np.empty(size, np.int64), 0, 0
@@ -56,8 +63,8 @@ def add_small_clusters(
             r, ways = min(coupling / pairs, _TIGHT), ways + math.log((left - k + 1) / k)
             log_determinant = math.log(1 + (k - 1) * r) + (k - 1) * math.log(1 - r)
             evidence = -parts / 2 * (pairs / variance - 1) * log_determinant - ways
-            if evidence - (2 * k + 2) > surplus:
-                kept, surplus = k, evidence - (2 * k + 2)
+            if evidence - (2 * k + margin) > surplus:
+                kept, surplus = k, evidence - (2 * k + margin)
         if not kept:
             return
         for i in members[:kept]:

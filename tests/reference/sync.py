@@ -83,11 +83,15 @@ def null_variance(phasors):
     return np.clip((1 + 2 * (weighted.T @ r.conj()).real) / n, 1 / n, 1)
 
 
+def margin(variance):
+    return max(1 - variance / 0.05, 0)
+
+
 def eigen_groups(scores, variance):
     channels = len(scores)
     groups, apart = np.full(channels, -1), ~np.eye(channels, dtype=bool)
     values, vectors = np.linalg.eigh(scores)
-    kept = values > 2 * np.sqrt(channels) + 2.5 * channels * variance
+    kept = values > 2 * np.sqrt(channels) + 2.5 * channels * variance + margin(variance)
     if not kept.any():
         return groups
     values, vectors = values[kept], vectors[:, kept]
@@ -106,10 +110,14 @@ def eigen_groups(scores, variance):
                 split = eigen_groups(scores[np.ix_(members, members)], variance)
                 parts = split if split.max() > 0 else parts
             groups[members] = np.where(parts < 0, -1, parts + groups.max() + 1)
+    rest = np.flatnonzero(groups < 0)
+    if 1 < len(rest) < channels and scores[np.ix_(rest, rest)].max() > 6:
+        parts = eigen_groups(scores[np.ix_(rest, rest)], variance)
+        groups[rest] = np.where(parts < 0, -1, parts + groups.max() + 1)
     return groups
 
 
-def small_cluster(matrix, scores, variances, free):
+def small_cluster(matrix, scores, variances, free, variance):
     """The best run of channels grown from the best free pair, if its evidence is enough."""
     grown, best, surplus = [free[scores[np.ix_(free, free)].max(axis=1).argmax()]], [], 0
     while rest := [channel for channel in free if channel not in grown]:
@@ -122,7 +130,7 @@ def small_cluster(matrix, scores, variances, free):
         apart = ~np.eye(k, dtype=bool)
         model = np.where(apart, min(matrix[block][apart].mean(), 0.75), 1)
         ratio = -(1 / variances[block][apart].mean() - 1) * np.linalg.slogdet(model)[1]
-        if (evidence := ratio - math.log(math.comb(len(free), k)) - 2 * k - 2) > surplus:
+        if (evidence := ratio - math.log(math.comb(len(free), k)) - 2 * (k + 1 + margin(variance))) > surplus:
             best, surplus = grown[:], evidence
     return best
 
@@ -139,9 +147,10 @@ def significant_clusters(analytic):
     least = np.minimum(np.minimum.outer(u.diagonal(), u.diagonal()), 2 * matrix**2) / 4 / (1 + matrix**2)
     variances = np.maximum(v, least)
     scores = (matrix / np.sqrt(np.minimum(variances, most)) - 0.8862) / 0.4633 * apart
-    groups = eigen_groups(scores, np.minimum(v, most)[apart].mean())
+    variance = np.minimum(v, most)[apart].mean()
+    groups = eigen_groups(scores, variance)
     while len(free := np.flatnonzero(groups < 0)) > 1 and (
-        small := small_cluster(matrix, scores, variances, free)
+        small := small_cluster(matrix, scores, variances, free, variance)
     ):
         groups[small] = groups.max() + 1
     return trimmed(matrix, groups)

@@ -109,7 +109,7 @@ def test_three_rosslers_through_the_engine(kappa, expected):
 
 
 def test_exact_copies_at_different_frequencies_are_separate_clusters():
-    for size in (4, 50):
+    for size in (2, 3, 4, 50):
         phases = np.outer(np.arange(240) / 24, 2 * np.pi * np.repeat([9, 10, 11], size))
         found = so.significant_clusters(phases)
         assert_array_equal(found.labels, np.repeat([0, 1, 2], size))
