@@ -71,7 +71,7 @@ class _Rosslers(System, frozen=True, kw_only=True):
             "smooth": 0.5 if self.noise and self.sampling_rate > 1 else 0,
         }
         if self.variables == "phase":
-            return settings | {"phase": "angles", "smooth": 0}
+            return settings | {"phase": "angles", "band": "none", "smooth": 0}
         return settings | {"band": (0.08, 0.25) if self.sampling_rate > 0.5 else "none"}
 
     def start(self, random: np.random.Generator, **values: float) -> Advance:

@@ -45,7 +45,7 @@ class Noise(System, frozen=True, kw_only=True):
         return channel_names(self.channels)
 
     def suggested(self) -> dict[str, Any]:
-        centre = self.frequency if 1.25 * self.frequency < self.sampling_rate / 2 else self.sampling_rate / 25
+        centre = self.frequency if 1.25 * self.frequency < self.sampling_rate / 2 else self.sampling_rate / 4
         return {"band": (centre * 4 / 5, centre * 6 / 5), "smooth": 0, "reference": "none"}
 
     def white(self, random: np.random.Generator, count: int, **values: float) -> Floats:
