@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from tools.write_reference import PAGE, reference
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -47,3 +49,7 @@ def test_ci_runs_the_readmes_test_command():
 def test_an_example_does_its_job(number, words, tmp_path):
     (script,) = ROOT.glob(f"examples/{number}_*.py")
     assert words in run(script, tmp_path)
+
+
+def test_the_reference_matches_the_commands():
+    assert PAGE.read_text() == reference(), "run python tools/write_reference.py"

@@ -1,4 +1,4 @@
-"""Push a billion samples through the accumulators and ten million messages through `run`; check drift and memory.
+"""Check for drift and growth: a billion samples through the accumulators, ten million messages through `run`.
 
 Usage: python tools/soak.py [--samples N] [--messages N]
 """
@@ -92,9 +92,7 @@ def soak_run(messages, folder):
     with process:
         assert process.wait() == 0
     results = so.load(out)
-    print(
-        f"{publisher.sample:,} messages through `run`: {results.end.received:,} received, {results.end.lost} lost"
-    )
+    print(f"{publisher.sample:,} messages through `run`: {results.end.lost} lost")
     assert results.end.received == publisher.sample
     frame, (thinning,) = results.frames[-1], results.header.thinning
     fresh = so.PhaseEstimator(CHANNELS, RATE, "alpha").transform(block)[-WINDOW:]

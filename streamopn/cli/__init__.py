@@ -10,8 +10,8 @@ from streamopn.model.errors import StreamopnError
 from streamopn.model.text import printable
 
 COMMANDS = (
-    "demo",
     "run",
+    "demo",
     "info",
     "replay",
     "dashboard",

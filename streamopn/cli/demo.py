@@ -9,8 +9,9 @@ import click
 def demo(dashboard: bool, seconds: float) -> None:
     """Watch three simulated oscillators synchronize. Needs no data."""
     from streamopn.cli import say
+    from streamopn.runtime.console import dashboard_sinks
     from streamopn.runtime.demo import demo
     from streamopn.runtime.signals import stop_on_signal
 
-    with stop_on_signal() as stop:
-        click.echo(demo(say, stop, seconds, dashboard=dashboard))
+    with stop_on_signal() as stop, dashboard_sinks(dashboard, say, stop) as sinks:
+        click.echo(demo(say, stop, seconds, sinks))

@@ -20,10 +20,10 @@ def run(source: str, dashboard: bool, config: str | None, **given: Any) -> None:
     sim://rossler3?kappa=0.08. A terminal gets a live view, and a pipe gets JSON Lines.
     """
     from streamopn.cli import say
-    from streamopn.runtime.console import run_in_console
+    from streamopn.runtime.console import dashboard_sinks, run_in_console
     from streamopn.runtime.job import Job, with_config
     from streamopn.runtime.signals import stop_on_signal
 
     job = Job.of(source, with_config(given, config))
-    with stop_on_signal() as stop:
-        run_in_console(job, say, stop, dashboard=dashboard)
+    with stop_on_signal() as stop, dashboard_sinks(dashboard, say, stop) as sinks:
+        run_in_console(job, say, stop, sinks)

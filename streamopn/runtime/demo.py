@@ -31,7 +31,7 @@ PLV is 1 when phases are locked. A cluster is a set of channels locked more tigh
 Next, try a recording of your own:  streamopn run FILE"""
 
 
-def demo(say: Callable[[str], None], stop: threading.Event, seconds: float, *, dashboard: bool) -> str:
+def demo(say: Callable[[str], None], stop: threading.Event, seconds: float, sinks: Sequence[Sink]) -> str:
     """Replay and analyse for about `seconds`, and return what happened in words."""
     say(_INTRODUCTION)
     with socket.socket() as probe:
@@ -40,15 +40,15 @@ def demo(say: Callable[[str], None], stop: threading.Event, seconds: float, *, d
     job = Job.of(url, {"band": (0.08, 0.25), "window": WINDOW})
     announce_compiling(say)
     warm_up(job.settings)
-    story = _Story()
+    story, over = _Story(), threading.Event()
     with open_source(SOURCE, job.options) as source, ThreadPoolExecutor(1) as sender:
         speed = len(COUPLINGS) * _EACH / seconds
-        sent = sender.submit(replay, source, url, speed, 600, False, Access(), stop)
+        sent = sender.submit(replay, source, url, speed, 600, False, Access(), over)
         sent.add_done_callback(lambda done: stop.set() if done.exception() else None)
         try:
-            run_in_console(job, say, stop, dashboard=dashboard, instead_of_pipe=[story])
+            run_in_console(job, say, stop, [*sinks, story], pipe=False)
         finally:
-            stop.set()
+            over.set()
         sent.result()
     return story.told()
 

@@ -72,7 +72,8 @@ def _jobs(sources: Any, shared: dict[str, Any], options: FleetOptions) -> dict[s
         raise InputError('a fleet needs storage that every node sees: add folder = "PATH" to the file')
     if not (sources and isinstance(sources, list) and all(isinstance(source, dict) for source in sources)):
         raise InputError("a fleet needs sources: add a [[source]] table with a url for each")
-    folder, jobs = Path(options.folder).resolve(), {}
+    folder = Path(options.folder).resolve()
+    jobs: dict[str, Job] = {}
     for given in (shared | normalised(source) for source in sources):
         if not isinstance(url := given.pop("url", None), str):
             raise InputError('each [[source]] needs a url, such as url = "tcp://127.0.0.1:5555"')

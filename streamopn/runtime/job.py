@@ -2,8 +2,7 @@
 
 import os
 import tomllib
-from collections.abc import Mapping
-from functools import partial
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,10 +11,10 @@ from msgspec import Struct
 from streamopn.model.errors import InputError
 from streamopn.model.options import unknown
 from streamopn.model.outputs import Outputs
+from streamopn.model.records import Record
 from streamopn.model.settings import Settings
 from streamopn.model.socket_options import Access
 from streamopn.model.source_options import SourceOptions
-from streamopn.runtime.session import Baseline
 from streamopn.sources.results import read_records
 
 _OPTIONS = [*Settings.__struct_fields__, *SourceOptions.__struct_fields__, *Outputs.__struct_fields__]
@@ -63,15 +62,15 @@ class Job(Struct, frozen=True):
         if not isinstance(self.source, str | os.PathLike):
             return type(self.source).__name__
         text = os.fspath(self.source)
-        return text if "://" in text or text == "-" else str(Path(text).resolve())
+        return text if "://" in text or text == "-" else str(Path(text).expanduser().resolve())
 
     @property
     def is_live(self) -> bool:
         return self.location == "-" or self.location.lower().startswith(("tcp://", "ipc://", "lsl://"))
 
-    @property
-    def baseline(self) -> Baseline:
-        return partial(read_records, Path(self.outputs.baseline)) if self.outputs.baseline else None
+    def baseline(self) -> Iterator[Record] | None:
+        """The earlier run's records, anew for each stream that asks."""
+        return read_records(Path(self.outputs.baseline)) if self.outputs.baseline else None
 
     def identity(self) -> dict[str, Any]:
         """All that shapes the stored results, and so has to match for work to be carried on or skipped."""

@@ -9,7 +9,6 @@ from streamopn.model.records import Frame, Record, Status
 from streamopn.model.stream import Block, StreamEnd
 from streamopn.runtime.job import Job
 from streamopn.runtime.monitor import Monitor
-from streamopn.runtime.session import Terms
 from streamopn.runtime.store import Store
 from streamopn.runtime.warm_up import warm_up
 from streamopn.sinks.base import Sink
@@ -37,7 +36,7 @@ def steps(
         if job.is_live:
             warm_up(job.settings)
         source = stack.enter_context(open_source(job.source, job.options, eeg_only=True))
-        monitor = Monitor(source, Terms(job.settings, job.baseline, source.live, job.spread_details))
+        monitor = Monitor(source, job)
         store.attach(monitor)
         for records in _batches(monitor, store, sinks, stop or threading.Event()):
             for sink in sinks:

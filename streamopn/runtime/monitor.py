@@ -7,15 +7,16 @@ from streamopn.model.errors import InputError, SourceError
 from streamopn.model.records import Header, Record, Status
 from streamopn.model.state import State
 from streamopn.model.stream import Block, Event, Position, Rejected, StreamEnd, StreamInfo
-from streamopn.runtime.session import Session, Terms
+from streamopn.runtime.job import Job
+from streamopn.runtime.session import Session
 from streamopn.sources.base import Source
 
 
 class Monitor:
     """Gives each stream a session, and keeps the counts that status records report."""
 
-    def __init__(self, source: Source, terms: Terms) -> None:
-        self.source, self._terms = source, terms
+    def __init__(self, source: Source, job: Job) -> None:
+        self.source, self._job = source, job
         self.sessions: dict[str, Session] = {}
         self._positions: dict[str, Position] = {}
         # Rejections that named no stream wait here for the next stream to end.
@@ -40,7 +41,7 @@ class Monitor:
                 return []
             return self.sessions[name].take(event) if isinstance(event, Block) else self._end(event)
         except InputError as error:
-            if not self.source.live or not self.sessions.keys() - {name}:
+            if not self.sessions.keys() - {name}:
                 raise
             # One odd stream must not stop the analysis of the others.
             self._refused.add(name)
@@ -90,7 +91,7 @@ class Monitor:
     def restore(self, state: State) -> None:
         self._stray = state["stray"]
         for saved, cursor in state["streams"]:
-            session = Session.restored(saved, self._terms)
+            session = Session.restored(saved, self._job, live=self.source.live)
             self.sessions[session.info.name] = session
             self._positions[session.info.name] = Position(session.sample, cursor)
 
@@ -99,17 +100,14 @@ class Monitor:
         self._refused.discard(info.name)
         if earlier := self.sessions.get(info.name):
             is_same = (earlier.info.channels, earlier.info.rate) == (info.channels, info.rate)
-            if self._positions.pop(info.name, None) and is_same:
-                return []
-            if not self.source.live:
-                if not earlier.ended:
-                    raise SourceError(
-                        f"{info.name} has changed since the checkpoint: start with a new --state"
-                    )
-            else:
-                records.append(Status(info.name, "restarted", "its channels or rate changed: starting anew"))
+            if self._positions.pop(info.name, None):
+                if is_same:
+                    return []
+                if not self.source.live:
+                    raise SourceError(f"{info.name} has changed since the checkpoint: use a new --state")
+            records.append(Status(info.name, "restarted", "its channels or rate changed: starting anew"))
             records += self._stop(info.name, earlier)
-        self.sessions[info.name] = Session(info, self._terms)
+        self.sessions[info.name] = Session(info, self._job, live=self.source.live)
         return records + self.sessions[info.name].begin()
 
     def _end(self, end: StreamEnd) -> list[Record]:

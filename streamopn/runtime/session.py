@@ -1,39 +1,28 @@
 """One stream in a run: it holds the first blocks until the settings are chosen, then feeds its engine."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Self
 
 import msgspec
 import numpy as np
-from msgspec import Struct
 from msgspec.structs import astuple, replace
 
 from streamopn.engine.engine import Engine
 from streamopn.engine.plan import make_plan
 from streamopn.model.errors import InputError
 from streamopn.model.records import End, Header, Marker, Record, Status
-from streamopn.model.settings import Settings
 from streamopn.model.state import State
 from streamopn.model.stream import Block, StreamInfo
 from streamopn.runtime import defaults
 from streamopn.runtime.details import SpreadDetails
-
-# Gives an earlier run's records, anew for each stream that asks.
-Baseline = Callable[[], Iterable[Record]] | None
-
-
-class Terms(Struct, frozen=True):
-    """What holds for every stream of a run."""
-
-    given: Settings
-    baseline: Baseline
-    live: bool
-    spread_details: bool
+from streamopn.runtime.job import Job
 
 
 class Session:
-    def __init__(self, info: StreamInfo, terms: Terms) -> None:
-        self.info, self._terms, self._given = info, terms, terms.given
+    """`take` and `end` return the records that are due."""
+
+    def __init__(self, info: StreamInfo, job: Job, *, live: bool) -> None:
+        self.info, self._job, self._given, self._live = info, job, job.settings, live
         self._process: Callable[[Block], list[Record]] | None = None
         self.engine: Engine | None = None
         self.header: Header | None = None
@@ -86,8 +75,8 @@ class Session:
         }
 
     @classmethod
-    def restored(cls, state: State, terms: Terms) -> Self:
-        session = cls(msgspec.convert(state["info"], StreamInfo), terms)
+    def restored(cls, state: State, job: Job, *, live: bool) -> Self:
+        session = cls(msgspec.convert(state["info"], StreamInfo), job, live=live)
         session.sample, session.received, session.rejected, session.ended = state["counts"]
         session._looks = state["looks"]
         session._held = [
@@ -112,12 +101,11 @@ class Session:
 
     def _build(self, choice: defaults.Choice) -> list[Record]:
         info, (settings, notes) = self.info, choice
-        baseline = self._terms.baseline() if self._terms.baseline else None
         self.engine = Engine(
-            info.channels, info.rate, stream=info.name, baseline=baseline, **settings.to_dict()
+            info.channels, info.rate, stream=info.name, baseline=self._job.baseline(), **settings.to_dict()
         )
         length = self.sample if self.ended else info.samples
-        if not self._terms.live and length is not None and length < self.engine.plan.window:
+        if not self._live and length is not None and length < self.engine.plan.window:
             raise InputError(f"{info.name}: {self._too_short(self.engine, length)}")
         self.header = replace(
             self.engine.header,
@@ -127,7 +115,7 @@ class Session:
             notes=[*info.notes, *notes],
         )
         self._process = (
-            SpreadDetails(self.engine, length) if self._terms.spread_details else self.engine
+            SpreadDetails(self.engine, length) if self._job.spread_details else self.engine
         ).process
         held, self._held = self._held, []
         return [self.header, *(record for block in held for record in self._process(block))]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from streamopn.model.errors import InputError, OutputError
 from streamopn.model.records import Record, Status
 from streamopn.model.state import State
-from streamopn.model.stream import Event
+from streamopn.model.stream import Block, Event, Rejected, StreamEnd, StreamInfo
 from streamopn.runtime.checkpoints import Checkpoints
 from streamopn.runtime.job import Job
 from streamopn.runtime.monitor import Monitor
@@ -59,7 +59,7 @@ class Store:
                 self._open(Path(name))
 
     def write(self, event: Event, records: Sequence[Record]) -> None:
-        if self._outputs.record and event is not None:
+        if self._outputs.record and not isinstance(event, Status | None):
             self._record(event)
         if self._results and records:
             self._results.write(records)
@@ -87,13 +87,12 @@ class Store:
             "lengths": {str(path): file.sync() for path, file in self._files.items()},
         }
 
-    def _record(self, event: Event) -> None:
+    def _record(self, event: StreamInfo | Block | Rejected | StreamEnd) -> None:
         from streamopn.sinks.recorder import Recorder
 
         if self._recorder is None:
             self._recorder = Recorder(self._open(Path(str(self._outputs.record)).absolute()))
-        if not isinstance(event, Status):
-            self._recorder.write(event)
+        self._recorder.write(event)
 
     def _open(self, path: Path) -> OutputFile:
         if path not in self._files:
@@ -107,7 +106,11 @@ class Store:
 
     def _check_paths(self, job: Job) -> None:
         outputs = job.outputs
-        inputs = [Path(path) for path in (job.location, outputs.baseline) if path and os.path.isfile(path)]  # noqa: PTH113
+        inputs = [
+            Path(path).stat() for path in (job.location, outputs.baseline) if path and os.path.isfile(path)
+        ]
+        if job.location == "-":
+            inputs.append(os.fstat(0))
         paths = [
             *(results_paths(Path(outputs.out)) if outputs.out else []),
             *map(Path, filter(None, [outputs.record])),
@@ -115,7 +118,7 @@ class Store:
         for path in paths:
             if not path.parent.is_dir():
                 raise OutputError(f"cannot write {path}: there is no folder {path.parent}")
-            if path.exists() and any(path.samefile(other) for other in inputs):
+            if path.exists() and any(os.path.samestat(path.stat(), other) for other in inputs):
                 raise OutputError(f"{path} is an input of this run: choose another name for the output")
             if path.exists() and not (outputs.overwrite or self.saved):
                 raise exists_error(path)

@@ -35,6 +35,7 @@ def warm_up(settings: Settings) -> None:
     engine.detail()
 
 
+@functools.cache
 def announce_compiling(say: Callable[[str], None]) -> None:
     """Say so once if a kernel is not in the cache, since the pause would look like a hang."""
 

@@ -39,7 +39,7 @@ def test_a_terminal_gets_the_live_view(start):
     process = start("run", SHORT, stdout=theirs, env=os.environ | {"TERM": "xterm"})
     os.close(theirs)
     screen = b""
-    with open(ours, "rb", buffering=0) as terminal, pytest.raises(OSError):
+    with os.fdopen(ours, "rb", buffering=0) as terminal, pytest.raises(OSError):
         while True:
             screen += terminal.read(65536)
     assert process.wait() == 0
