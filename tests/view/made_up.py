@@ -13,6 +13,7 @@ def header(channels=3, stream="bench", bands=((8, 12),)):
         "window": WINDOW / RATE,
         "hop": HOP / RATE,
         "order": 2,
+        "clusters": "significant",
         "band": [list(band) for band in bands],
         "groups": [names[n : n + 3] for n in range(0, len(names), 3)],
     }

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bokeh.models import Column, CustomJS, GridBox, InlineStyleSheet, LayoutDOM, Row, Select
+from bokeh.models import Column, CustomJS, GridBox, InlineStyleSheet, LayoutDOM, Pane, Row, Select, UIElement
 
 from streamopn.model.series import bands_of
 from streamopn.model.settings import band_name
@@ -18,7 +18,7 @@ from streamopn.view.page.matrix import MatrixPanel
 from streamopn.view.page.membership import MembershipPanel
 from streamopn.view.page.network import NetworkPanel
 from streamopn.view.page.overview import Overview
-from streamopn.view.page.panel import Changes, Choice, Layer, html, short, text
+from streamopn.view.page.panel import Changes, Choice, Layer, fill, html, short, text
 from streamopn.view.page.time_axis import TimeAxis
 from streamopn.view.page.traces import TracesPanel
 from streamopn.view.timeline import has_synchrony
@@ -50,7 +50,7 @@ def _band_title(band: list[float] | None) -> str:
 class Board:
     """`control` joins the selectors, and `appendix` follows the first screen."""
 
-    def __init__(self, control: LayoutDOM, *appendix: LayoutDOM) -> None:
+    def __init__(self, control: LayoutDOM, *appendix: Pane) -> None:
         self.stream, self.band, self.group = (
             Select(title=title, name=title, value="0", css_classes=["control"], visible=False)
             for title in ("Stream", "Band", "Group")
@@ -75,7 +75,7 @@ class Board:
         screen = Column(bar, self._waiting, self._overview.root, self._grid, css_classes=["screen"])
         self.root = Column(screen, *appendix, css_classes=["page"])
         sheet = InlineStyleSheet(css=style.CSS)
-        for part in self.root.select({"type": LayoutDOM}):
+        for part in self.root.select({"type": (LayoutDOM, Pane)}):
             part.stylesheets = [sheet]
 
     def layers(self, history: History) -> list[Layer]:
@@ -88,11 +88,7 @@ class Board:
 
     def waiting(self, title: str, words: str) -> Changes:
         """`words` is HTML."""
-        return (
-            self._show(self._waiting)
-            | self._head(title, "", "")
-            | {self._waiting: {"text": words, "visible": True}}
-        )
+        return self._show(self._waiting) | self._head(title, "", "") | fill(self._waiting, words)
 
     def overview(self, streams: Sequence[tuple[str, Latest]], most_rows: int) -> Changes:
         alerts, lost = sum(s.alerts for _, s in streams), sum(s.lost for _, s in streams)
@@ -101,7 +97,7 @@ class Board:
         heading = self._head(counted(len(streams), "stream"), "", facts)
         return self._show(self._overview.root) | heading | self._overview.draw(streams, most_rows)
 
-    def _show(self, chosen: LayoutDOM) -> Changes:
+    def _show(self, chosen: UIElement) -> Changes:
         views = (self._waiting, self._overview.root, self._grid)
         hidden: Changes = {selector: {"visible": False} for selector in (self.band, self.group)}
         return hidden | {view: {"visible": view is chosen} for view in views}
@@ -109,7 +105,7 @@ class Board:
     def _head(self, title: str, outline: str, facts: str) -> Changes:
         name = f'<span class="brand">streamopn</span><h1>{text(short(title, 60))}</h1>'
         below = f'<div class="facts">{self.trouble}{facts}</div>'
-        return {self._heading: {"text": f'{name}<span class="muted">{outline}</span>{below}'}}
+        return fill(self._heading, f'{name}<span class="muted">{outline}</span>{below}')
 
     def _arrange(self, choice: Choice) -> Changes:
         header = choice.history.header

@@ -98,7 +98,7 @@ class ClustersPanel(Panel):
             words[rows[name]] += f" ({reason})"
         for cluster in band.clusters:
             members = [rows[name] for name in cluster.channels]
-            hubs[members] = 0.5 * places[members].mean()
+            hubs[members] = places[members].mean() * (0.5 if len(members) > 2 else 1)
             sizes[members] = np.sqrt(np.clip(cluster.participation, 0.16, 1))
             for row, share in zip(members, cluster.participation, strict=True):
                 words[row] += f" (strength {cluster.strength:.2f}), participation {share:.2f}"

@@ -2,14 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
-from bokeh.models import Column
-
 from streamopn.model.records import Gap
 from streamopn.model.text import clock_time
 from streamopn.view.history import History, Run
 from streamopn.view.latest import counted, rounded
 from streamopn.view.page import style
-from streamopn.view.page.panel import Changes, Choice, Layer, Panel, html, key, text
+from streamopn.view.page.panel import Changes, Choice, Layer, Panel, fill, html, key, text
 
 # Of markers, and of gaps. The timelines draw them all, and every alert is listed.
 MOST_LISTED = 200
@@ -37,9 +35,7 @@ class EventsPanel(Panel):
     def __init__(self) -> None:
         self._list = html("scroll")
         meaning = "An alert is a lasting change from the learned baseline, or a channel going bad."
-        super().__init__(
-            "events", "Alerts and events", meaning, Column(self._list, css_classes=["fill"]), wide=True
-        )
+        super().__init__("events", "Alerts and events", meaning, self._list, wide=True)
         self.layers = [Layer(self._draw)]
 
     def _draw(self, choice: Choice) -> Changes:
@@ -62,4 +58,4 @@ class EventsPanel(Panel):
             for _, time, kind, words in events
         )
         quiet = "There were none." if history.whole else "None so far."
-        return self.show({self._list: {"text": table(rows)}}, readings, instead="" if events else quiet)
+        return self.show(fill(self._list, table(rows)), readings, instead="" if events else quiet)

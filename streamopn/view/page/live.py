@@ -1,8 +1,11 @@
 """One browser's view of the dashboard."""
 
 import time
+from typing import Any
 
+import numpy as np
 from bokeh.document import Document
+from bokeh.events import DocumentReady
 from bokeh.models import Toggle
 
 from streamopn.view.following import Following
@@ -12,29 +15,48 @@ from streamopn.view.page.board import ALL_STREAMS, Board, apply, fact
 from streamopn.view.page.panel import Changes, Choice, text
 
 REDRAW_SECONDS, OVERVIEW_SECONDS = 0.25, 1.0
+# A browser that has reconnected may never confirm the round that it missed.
+PATIENCE_SECONDS = 20
 OVERVIEW_ROWS = 60
+
+
+def _same(old: Any, new: Any) -> bool:
+    if isinstance(new, dict):
+        return isinstance(old, dict) and old.keys() == new.keys() and all(_same(old[k], new[k]) for k in new)
+    if isinstance(new, np.ndarray):
+        return isinstance(old, np.ndarray) and old.shape == new.shape and old.tobytes() == new.tobytes()
+    if isinstance(new, list) and new and isinstance(new[0], np.ndarray):
+        return isinstance(old, list) and len(old) == len(new) and all(map(_same, old, new))
+    return type(old) is type(new) and old == new
 
 
 class LivePage:
     def __init__(self, document: Document, following: Following) -> None:
         self._following = following
-        self._pause = Toggle(label="Pause", name="Pause", css_classes=["button"])
+        self._pause = Toggle(label="Pause", css_classes=["button"])
         self._board = board = Board(self._pause)
-        self._drawn: tuple[int, str] | None = None
-        self._due = 0.0
         self._streams: list[str] = []
+        self._sent: Changes = {}
+        self._drawn: tuple[int, str] | None = None
+        self._due = self._patience = 0.0
         self._pause.on_change("active", self._paused)
         board.stream.on_change("value", self._chose_stream)
         for selector in (board.band, board.group):
             selector.on_change("value", self._chose)
+        # The browser copies each round's tag back, and the next round waits for that. Bokeh alone would
+        # let a slow browser fall ever further behind.
+        board.root.js_link("tags", self._pause, "tags")
+        self._pause.on_change("tags", lambda attr, old, new: self._caught_up())
+        document.on_event(DocumentReady, lambda event: self._caught_up())
         self._draw()
         document.title, document.template = "streamopn", style.TEMPLATE
         document.add_root(board.root)
-        # Bokeh waits for a browser to take one round before the next, so a slow one builds no backlog.
-        document.add_periodic_callback(self._tick, int(1000 * REDRAW_SECONDS))
+        document.add_periodic_callback(self._tick, 50)
 
     def _paused(self, attr: str, old: bool, new: bool) -> None:
         self._pause.update(label="Resume" if new else "Pause", button_type="primary" if new else "default")
+        # It may have been zoomed meanwhile.
+        self._sent, self._drawn = {}, None
 
     def _chose_stream(self, attr: str, old: str, new: str) -> None:
         self._board.band.value = self._board.group.value = "0"
@@ -43,9 +65,13 @@ class LivePage:
     def _chose(self, attr: str, old: str, new: str) -> None:
         self._draw()
 
+    def _caught_up(self) -> None:
+        self._patience = 0.0
+
     def _tick(self) -> None:
-        fresh = self._drawn != (self._following.version, self._trouble()) or not self._streams
-        if fresh and not self._pause.active and time.monotonic() >= self._due:
+        if self._pause.active or time.monotonic() < max(self._due, self._patience):
+            return
+        if not self._streams or self._drawn != (self._following.version, self._trouble()):
             self._draw()
 
     def _trouble(self) -> str:
@@ -64,10 +90,15 @@ class LivePage:
             apply(board.streams(self._streams))
             if several_now:
                 board.stream.value = ALL_STREAMS
-        apply(self._changes())
-        # Drawing takes at most half of the time, so that the feed is always read.
-        rest = OVERVIEW_SECONDS if board.stream.value == ALL_STREAMS else 0
-        self._due = started + max(rest, 2 * (time.monotonic() - started))
+        # Bokeh sends a source's data whenever it is set, changed or not.
+        changes = self._changes()
+        apply({model: new for model, new in changes.items() if not _same(self._sent.get(model), new)})
+        self._sent = changes
+        board.root.tags = [started]
+        # Drawing takes at most a third of the time, so that the feed is always read.
+        rest = OVERVIEW_SECONDS if board.stream.value == ALL_STREAMS else REDRAW_SECONDS
+        self._due = started + max(rest, 3 * (time.monotonic() - started))
+        self._patience = started + PATIENCE_SECONDS
 
     def _awaited(self) -> str:
         feed = self._following.feed

@@ -12,7 +12,18 @@ from streamopn.view.latest import Latest, number
 from streamopn.view.page import style
 from streamopn.view.page.curves import H_T
 from streamopn.view.page.events import table
-from streamopn.view.page.panel import Changes, Panel, blank_plot, columns, hover, html, key, short, write
+from streamopn.view.page.panel import (
+    Changes,
+    Panel,
+    blank_plot,
+    columns,
+    fill,
+    hover,
+    html,
+    key,
+    short,
+    write,
+)
 
 MOST_NAMES = 49
 COLOURS = {
@@ -91,8 +102,7 @@ class Overview:
         )
         listed = sorted(streams, key=lambda stream: stream[1].concern)[:most_rows]
         share = f"{len(listed):,} of {len(streams):,}" if len(listed) < len(streams) else ""
-        changes: Changes = {
-            self.tiles: {"data": tiles},
-            self._list: {"text": table((_row(*stream) for stream in listed), TITLES)},
-        }
+        changes = {self.tiles: {"data": tiles}} | fill(
+            self._list, table((_row(*each) for each in listed), TITLES)
+        )
         return changes | self._map.read(legend) | self._table.read(share)

@@ -9,7 +9,8 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from bokeh.model import Model
-from bokeh.models import Column, ColumnDataSource, Div, HoverTool, LayoutDOM, Range1d
+from bokeh.models import Column, ColumnDataSource, HoverTool, Pane, Range1d, UIElement
+from bokeh.models.dom import HTML
 from bokeh.plotting import figure
 
 from streamopn.model.arrays import Complexes
@@ -51,8 +52,13 @@ def key(colour: str, label: str, value: str = "") -> str:
     return f'<span class="key"><i style="background:{colour}"></i>{label} <b>{value}</b></span> '
 
 
-def html(*classes: str, text: str = "") -> Div:
-    return Div(text=text, css_classes=list(classes), disable_math=True)
+def html(*classes: str, markup: str = "") -> Pane:
+    """A place for HTML. A `Div` would lay out every plot anew whenever its text changed."""
+    return Pane(elements=[HTML(html=markup)], css_classes=list(classes))
+
+
+def fill(pane: Pane, markup: str) -> Changes:
+    return {pane.elements[0]: {"html": markup}}
 
 
 def columns(*names: str) -> ColumnDataSource:
@@ -116,26 +122,25 @@ class Panel:
 
     layers: list[Layer]
 
-    def __init__(self, name: str, title: str, meaning: str, body: LayoutDOM, *, wide: bool) -> None:
+    def __init__(self, name: str, title: str, meaning: str, body: UIElement, *, wide: bool) -> None:
         self._body, self._note = body, html("note")
         self._note.visible = False
-        self.readings = html("readings", "beside" if wide else "under")
+        self._legend = html("readings", "beside" if wide else "under")
         self.classes = ["card", name]
         self.card = Column(
-            html("title", text=f'<h2>{title}</h2><p class="meaning">{meaning}</p>'),
+            html("title", markup=f'<h2>{title}</h2><p class="meaning">{meaning}</p>'),
             Column(body, self._note, css_classes=["holder"]),
-            self.readings,
+            self._legend,
             css_classes=self.classes,
         )
 
     def show(self, changes: Changes, readings: str, *, instead: str = "") -> Changes:
         """`changes`, and those that show the body, or a note `instead` of it."""
-        note = {"text": f'<p class="empty">{instead}</p>', "visible": bool(instead)}
-        shown: Changes = {self._body: {"visible": not instead}, self._note: note}
-        return shown | changes | self.read(readings)
+        shown: Changes = {self._body: {"visible": not instead}, self._note: {"visible": bool(instead)}}
+        return shown | fill(self._note, instead) | changes | self.read(readings)
 
     def read(self, readings: str) -> Changes:
-        return {self.readings: {"text": readings}}
+        return fill(self._legend, readings)
 
     def empty(self, why: str) -> Changes:
         return self.show({}, "", instead=why)

@@ -39,8 +39,9 @@ class _OwnRequests(Matcher):
 
 def serve(feed: Feed, port: int, ready: Callable[[str], None], stop: threading.Event) -> None:
     """Show `feed` until `stop` is set. `ready` gets the address; a `port` of 0 is any free one."""
-    # Refused requests are no news to the user.
-    logging.getLogger("tornado.access").setLevel(logging.ERROR)
+    # A refused request or a closed tab is no news to the user.
+    for name in ("tornado", "bokeh.server"):
+        logging.getLogger(name).setLevel(logging.ERROR)
     asyncio.run(_serve(Following(feed), port, ready, stop))
 
 

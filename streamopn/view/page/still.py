@@ -61,7 +61,7 @@ class _Still:
     def __init__(self, finished: Finished) -> None:
         self.slider = Slider(start=0, end=1, value=0, step=1, title="Time", show_value=False, tooltips=False)
         self.slider.css_classes = ["slider"]
-        self.board = Board(self.slider, html("appendix", text=appendix(finished)))
+        self.board = Board(self.slider, html("appendix", markup=appendix(finished)))
         self._budget = BUDGET_BYTES / len(finished.histories)
 
     def stream(self, title: str, history: Retold | None) -> tuple[Stored, int]:

@@ -98,7 +98,8 @@ class TimeAxis:
         markers, gaps = history.markers.items, history.gaps.items
         times = course.place([run.first.sample for run in markers])
         # A label is cut to the room on its right.
-        room = np.diff(times, append=_reach(history)[1]) * LETTERS / np.ptp(_reach(history))
+        start, end = _reach(history)
+        room = np.diff(times, append=end) * LETTERS / (end - start) * (times >= start)
         alerts = {
             "x": on_axis(history, course.place([alert.sample for alert in history.alerts])),
             "words": [f"{clock_time(alert.time)}: {alert.message}" for alert in history.alerts],
