@@ -143,9 +143,9 @@ class BandStage(Stage):
         frame.sync.append(result)
 
     def latest_matrix(self) -> Floats:
-        """The matrix that the last frame's clusters come from, with NaN for its unusable channels."""
+        """The last frame's PLV matrix, with NaN for its unusable channels."""
         window, usable = self._latest
-        return self._spread(window.matrix(self._plan.settings.coupling, usable), 2)
+        return self._spread(window.matrix("plv", usable), 2)
 
     def state(self) -> State:
         return super().state() | {"clusters": msgspec.to_builtins(self._clusters)}

@@ -28,11 +28,13 @@ LEVEL, STEP, ROUGHNESS, SLACK, PEAK, DEBT = range(8 * LANES, 14 * LANES, LANES)
 RISE, REFUSED, LOST = range(14 * LANES, 17 * LANES, LANES)
 # Response times since the restart, the largest steps while learning and after it, and the band's power.
 AGE, EARLY, LATE, POWER, RECENT_POWER = range(17 * LANES, 22 * LANES, LANES)
-SETTLED, VALID, IN_AVERAGE, REAL, IMAGINARY = range(22 * LANES, 27 * LANES, LANES)
+# At the last tick: its weight in running means, the most that a notch removed, and the hum that got past.
+WEIGHT, STRONGEST, LEAKED = range(22 * LANES, 25 * LANES, LANES)
+SETTLED, VALID, IN_AVERAGE, REAL, IMAGINARY = range(25 * LANES, 30 * LANES, LANES)
 # The latest two values of five resonators: the high-pass, then the band-pass.
-RESONATORS = 27 * LANES
+RESONATORS = 30 * LANES
 # For each notch section: two delays, and the running power of what it removes.
-SECTIONS, SECTION, REMOVED = 37 * LANES, 3 * LANES, 2 * LANES
+SECTIONS, SECTION, REMOVED = 40 * LANES, 3 * LANES, 2 * LANES
 
 # Places in the constants.
 TICK, PER_UNIT, LONGEST_HOLE, LONGEST_RUN, LOCK_TIME = range(5)
@@ -150,51 +152,83 @@ def _read_out(state: Floats, width: int, constants: Floats) -> None:
         state[REAL + c], state[IMAGINARY + c] = real, imaginary
 
 
-@kernel
-def _removed(state: Floats, at: int, constants: Floats, section: int) -> float:
+@kernel(inline="always")
+def _removed(delays: Floats, c: int, b1: float) -> float:
     """The squared amplitude of the tone that a notch section's two delays hold."""
-    one, two, b1 = state[at], state[at + LANES], constants[NOTCHES + section * PER_SECTION + B1]
-    return (one * one + two * two - b1 * one * two) / (1 - b1 * b1 / 4)
+    one, two = delays[c], delays[LANES + c]
+    return (one * one + two * two - b1 * one * two) * (1 / (1 - b1 * b1 / 4))
 
 
 @kernel(inline="always")
-def _hum(state: Floats, c: int, constants: Floats, weight: float) -> tuple[bool, float]:
-    """Whether the notches are still locking on to hum or ringing, and the power that gets past them."""
+def _is_hum(state: Floats, c: int, held: float, white_share: float) -> bool:
+    """Hum stands well above the noise, and above what a notch picks up of its neighbour's hum."""
+    return held > max(8 * white_share * state[POWER + c], state[STRONGEST + c] / 8)
+
+
+@kernel
+def _track(state: Floats, width: int, constants: Floats) -> None:
+    """Bring the running means up to this tick."""
+    tick = constants[TICK]
+    elapsed = tick * constants[PER_UNIT]
+    for c in range(width):
+        # They start from the end of learning, and grow to span four response times.
+        age = state[AGE + c]
+        weight = min(elapsed / min(age - 1.5, 4.0), 1.0) if age > _LEARNING_AGE else 1.0
+        now = state[REAL + c] ** 2 + state[IMAGINARY + c] ** 2
+        recent, power = state[RECENT_POWER + c], state[POWER + c]
+        recent += max(weight, min(elapsed, 1.0)) * (now - recent)
+        # The cap makes the mean forget a burst soon.
+        state[RECENT_POWER + c], state[POWER + c] = recent, min(power + weight * (now - power), 30 * recent)
+        state[PEAK + c] = max(state[PEAK + c] * (1 - 0.1 * elapsed), state[RISE + c] / 2)
+        state[LOCKED + c] += tick
+        state[WEIGHT + c], state[STRONGEST + c], state[LEAKED + c] = weight, 0.0, 0.0
     notches = (len(state) - SECTIONS) // (2 * SECTION)
-    unsteady, leak, strongest = False, 0.0, 0.0
     for n in range(2 * notches):
-        at = SECTIONS + n * SECTION + c
-        state[at + REMOVED] += weight * (_removed(state, at, constants, n) - state[at + REMOVED])
-        strongest = max(strongest, state[at + REMOVED])
+        section, b1 = state[SECTIONS + n * SECTION :], constants[NOTCHES + n * PER_SECTION + B1]
+        for c in range(width):
+            mean = section[REMOVED + c] + state[WEIGHT + c] * (
+                _removed(section, c, b1) - section[REMOVED + c]
+            )
+            section[REMOVED + c], state[STRONGEST + c] = mean, max(state[STRONGEST + c], mean)
     for n in range(notches):
-        at, again = SECTIONS + n * SECTION + c, SECTIONS + (n + notches) * SECTION + c
-        first, second, known = state[at + REMOVED], state[again + REMOVED], NOTCHES + n * PER_SECTION
-        held = max(first, second)
-        # Hum stands well above the noise, and above what a notch picks up of its neighbour's hum.
-        if held > max(8 * constants[known + WHITE_SHARE] * state[POWER + c], strongest / 8):
+        once, again = state[SECTIONS + n * SECTION :], state[SECTIONS + (n + notches) * SECTION :]
+        known = NOTCHES + n * PER_SECTION
+        gain, white_share = constants[known + LEAK], constants[known + WHITE_SHARE]
+        for c in range(width):
+            first, second = once[REMOVED + c], again[REMOVED + c]
             # The second notch lets through the same share of its input as the first one did.
-            leak += constants[known + LEAK] * second * min(second / first, 1.0)
-            # A notch that rings spills further than steady hum does, but not into a distant band.
-            if 1e4 * constants[known + LEAK] * held > state[POWER + c]:
-                now = max(_removed(state, at, constants, n), _removed(state, again, constants, n))
-                unsteady |= now < held / 2 or state[LOCKED + c] < constants[LOCK_TIME]
-    return unsteady, leak
+            leak = gain * second * min(second / first, 1.0)
+            state[LEAKED + c] += leak if _is_hum(state, c, max(first, second), white_share) else 0.0
+
+
+@kernel
+def _notches_ring(state: Floats, c: int, constants: Floats) -> bool:
+    """Whether a notch is still locking on to hum, or dying away after a step, within reach of the band."""
+    notches, rings = (len(state) - SECTIONS) // (2 * SECTION), False
+    for n in range(notches):
+        once, again = state[SECTIONS + n * SECTION :], state[SECTIONS + (n + notches) * SECTION :]
+        known, held = NOTCHES + n * PER_SECTION, max(once[REMOVED + c], again[REMOVED + c])
+        now = max(_removed(once, c, constants[known + B1]), _removed(again, c, constants[known + B1]))
+        # Ringing spills much further than steady hum does.
+        near = 1e4 * constants[known + LEAK] * held > state[POWER + c]
+        if near and _is_hum(state, c, held, constants[known + WHITE_SHARE]):
+            rings |= now < held / 2 or state[LOCKED + c] < constants[LOCK_TIME]
+    return rings
 
 
 @kernel
 def _review(state: Floats, width: int, constants: Floats) -> None:
     """Decide for each channel whether it has a phase until the next tick, and whether to start it again."""
-    tick = constants[TICK]
-    elapsed = tick * constants[PER_UNIT]
+    tick, longest_hole, longest_run = constants[TICK], constants[LONGEST_HOLE], constants[LONGEST_RUN]
     for c in range(width):
-        age, rise, refused, lost = state[AGE + c], state[RISE + c], state[REFUSED + c], state[LOST + c]
+        rise, refused, lost = state[RISE + c], state[REFUSED + c], state[LOST + c]
         state[RISE + c] = state[REFUSED + c] = state[LOST + c] = 0.0
         state[GONE + c] = state[GONE + c] + tick if lost >= tick or np.isnan(state[LAST + c]) else 0.0
-        stopped = state[SLACK + c] < 0
-        if state[GONE + c] > constants[LONGEST_HOLE]:
+        stopped, settled, power = state[SLACK + c] < 0, state[SETTLED + c], state[POWER + c]
+        if state[GONE + c] > longest_hole:
             stop(state, c, _MISSING)
             continue
-        if state[RUN + c] >= constants[LONGEST_RUN]:
+        if state[RUN + c] >= longest_run:
             # A channel's very first value has had no time to change.
             stop(state, c, _SETTLING if stopped and state[REASON + c] == _MISSING else _FLAT)
             continue
@@ -202,45 +236,34 @@ def _review(state: Floats, width: int, constants: Floats) -> None:
             _restart(state, c, _SETTLING)
             continue
 
-        # Running means start from the end of learning, and grow to span four response times.
-        weight = min(elapsed / min(age - 1.5, 4.0), 1.0) if age > _LEARNING_AGE else 1.0
-        now = state[REAL + c] ** 2 + state[IMAGINARY + c] ** 2
-        state[RECENT_POWER + c] += max(weight, min(elapsed, 1.0)) * (now - state[RECENT_POWER + c])
-        # The cap makes the mean forget a burst soon.
-        power = min(state[POWER + c] + weight * (now - state[POWER + c]), 30 * state[RECENT_POWER + c])
-        state[POWER + c] = power
-        state[PEAK + c] = max(state[PEAK + c] * (1 - 0.1 * elapsed), rise / 2)
-        state[LOCKED + c] += tick
-        unsteady, leak = _hum(state, c, constants, weight)
-
-        # Good samples pay off refused ones, so that many short holes count as a long one.
-        debt = state[DEBT + c] + refused
-        state[DEBT + c] = max(debt - (tick - refused) / 4, 0.0)
-        # Filling a hole in something far rougher than the band, such as harmonics of hum, would ring.
-        state[SETTLED_POWER + c] = power if state[SETTLED + c] else state[SETTLED_POWER + c]
-        filled = refused if state[SETTLED + c] else lost
-        rough = filled > 0 and rise * rise * constants[WHITE_POWER] > 81 * state[SETTLED_POWER + c] > 0
-        if debt > constants[LONGEST_HOLE] or rough:
-            state[LOCKED + c] = state[LOCKED + c] if lost else 0.0
-            _restart(state, c, _MISSING if lost else _SETTLING)
-            continue
-
-        if not state[SETTLED + c]:
-            learning = state[SLACK + c] > 0
-            largest = (EARLY if learning else LATE) + c
-            state[largest] = max(state[largest], rise)
-            state[SLACK + c] = _HUGE if age < _LEARNING_AGE else 0.0
-            if age < _SETTLING_AGE:
+        state[SETTLED_POWER + c] = power if settled else state[SETTLED_POWER + c]
+        if refused or state[DEBT + c]:
+            # Good samples pay off refused ones, so that many short holes count as a long one.
+            debt = state[DEBT + c] + refused
+            state[DEBT + c] = max(debt - (tick - refused) / 4, 0.0)
+            # Filling a hole in something far rougher than the band, such as harmonics of hum, would ring.
+            rough = rise * rise * constants[WHITE_POWER] > 81 * state[SETTLED_POWER + c] > 0
+            if debt > longest_hole or (rough and (refused if settled else lost) > 0):
+                state[LOCKED + c] = state[LOCKED + c] if lost else 0.0
+                _restart(state, c, _MISSING if lost else _SETTLING)
                 continue
-            # The filters still ring if what the gate learned from was a transient, or if hum is not yet out.
-            if state[EARLY + c] > 5 * state[LATE + c] or unsteady:
+
+        if not settled:
+            largest = (EARLY if state[SLACK + c] else LATE) + c
+            state[largest] = max(state[largest], rise)
+            state[SLACK + c] = _HUGE if state[AGE + c] < _LEARNING_AGE else 0.0
+            if state[AGE + c] < _SETTLING_AGE:
+                continue
+            # If the steps have shrunk, the gate learned from a transient, and the filters ring with it.
+            if state[EARLY + c] > 5 * state[LATE + c] or _notches_ring(state, c, constants):
                 _restart(state, c, _SETTLING)
                 continue
             state[SETTLED + c] = True
-        empty = now <= 1e-14 * state[PEAK + c] ** 2
-        state[HUMMING + c] = leak > (_HUM_OFF if state[HUMMING + c] else _HUM_ON) * power
-        state[VALID + c] = not (empty or state[HUMMING + c])
-        if not state[VALID + c]:
+
+        empty = state[REAL + c] ** 2 + state[IMAGINARY + c] ** 2 <= 1e-14 * state[PEAK + c] ** 2
+        humming = state[LEAKED + c] > (_HUM_OFF if state[HUMMING + c] else _HUM_ON) * power
+        state[HUMMING + c], state[VALID + c] = humming, not (empty or humming)
+        if empty or humming:
             state[REASON + c] = _FLAT if empty else _HUM
 
 
@@ -294,6 +317,7 @@ def run(samples: Floats, clock: int, stride: int, states: Floats, constants: Flo
             if due <= count:
                 _read_out(states[tile], width, constants)
                 if to_tick <= to_row:
+                    _track(states[tile], width, constants)
                     _review(states[tile], width, constants)
         if due <= count and to_tick <= to_row and constants[AVERAGE]:
             _choose_reference(states, channels)
