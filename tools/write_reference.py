@@ -11,8 +11,8 @@ PAGE = Path(__file__).parents[1] / "docs" / "commands.md"
 _OPENING = """\
 # Commands
 
-Messages go to standard error. A mistake is one line with its cause and remedy, and a non-zero exit status. A flag
-that takes names or bands may be repeated. In TOML and in Python, a flag's name has underscores for dashes.
+Messages go to standard error. A mistake is one line with its cause and remedy, and a non-zero exit status.
+A flag that takes names or bands may be repeated. In Python, a flag's name has underscores for dashes.
 """
 
 

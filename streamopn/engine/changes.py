@@ -18,6 +18,8 @@ from streamopn.model.text import clock_time, listing
 WATCHED = ["h_t", "h_o", "mean_plv", "permutation_entropy"]
 # In window lengths.
 LEARNING, BEHIND, LEAST_BASELINE = 10, 2, 2
+# One window to fill, the learning, and one for which a change has to last.
+EARLIEST = LEARNING + 2
 # In standard deviations: what raises an alert, and what counts as part of the same change.
 FAR, INVOLVED = 5.0, 3.0
 # Overlapping frames say nearly the same, so only so many of each window length are judged, or learned.

@@ -68,6 +68,15 @@ def clock_time(time: float) -> str:
     return f"{round(time, 2):,.10g} s"
 
 
+def span(seconds: float) -> str:
+    """A length of time, to four digits.
+
+    >>> span(89999.3), span(0.5)
+    ('90,000 s', '0.5 s')
+    """
+    return f"{float(f'{seconds:.4g}'):,.10g} s"
+
+
 def listing(names: Sequence[str], most: int = 6) -> str:
     """A list that fits in a sentence.
 

@@ -13,6 +13,7 @@ from streamopn.model.errors import InputError
 from streamopn.model.records import End, Header, Marker, Record, Status
 from streamopn.model.state import State
 from streamopn.model.stream import Block, StreamInfo
+from streamopn.model.text import span
 from streamopn.runtime import defaults
 from streamopn.runtime.details import SpreadDetails
 from streamopn.runtime.job import Job
@@ -62,6 +63,15 @@ class Session:
         records += self.engine.skip_to(self.sample)
         if self.sample < self.engine.plan.window:
             records.append(Status(self.info.name, "notice", self._too_short(self.engine, self.sample)))
+        elif self.engine.plan.settings.alerts and not self._job.outputs.baseline:
+            from streamopn.engine.changes import EARLIEST
+
+            # No alert must not read as no change.
+            if self.sample < (needed := EARLIEST * self.engine.plan.window):
+                words = f"too short to alert on changes, which takes {span(needed / self.info.rate)}"
+                records.append(
+                    Status(self.info.name, "notice", f"{words}: use a shorter --window, or --baseline")
+                )
         return [*records, End(self.info.name, self.received, self.sample - self.received, self.rejected)]
 
     def state(self) -> State:
@@ -122,7 +132,7 @@ class Session:
 
     def _too_short(self, engine: Engine, length: int) -> str:
         rate, settings = self.info.rate, engine.plan.settings
-        fault = f"at {length / rate:.4g} s it is shorter than one window of {settings.window:.4g} s"
+        fault = f"at {span(length / rate)} it is shorter than one window of {span(engine.plan.window / rate)}"
         for band, share in ((settings.band, 0.5), (settings.band, 1), ((), 0.5), ((), 1)):
             window = float(f"{length * share / rate:.2g}" if share < 1 else f"{length / rate:.8g}")
             try:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from streamopn.model.records import Alert, Header, Record, Status
 from streamopn.model.settings import band_name
-from streamopn.model.text import listing
+from streamopn.model.text import listing, span
 from streamopn.sinks.base import Sink
 
 # With more streams than this, their opening lines would bury everything else.
@@ -14,7 +14,7 @@ _MOST_DESCRIBED = 5
 def describe(header: Header) -> list[str]:
     """What is analysed and how."""
     settings = header.settings
-    parts = [f"window {settings['window']:.4g} s", f"hop {settings['hop']:.4g} s"]
+    parts = [f"window {span(settings['window'])}", f"hop {span(settings['hop'])}"]
     if settings["band"]:
         parts.insert(0, f"band {', '.join(map(band_name, settings['band']))}")
         parts.append(f"reference {settings['reference']}")
