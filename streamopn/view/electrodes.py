@@ -1,5 +1,6 @@
 """Where an electrode lies on the scalp, worked out from its 10-20 or 10-10 name."""
 
+import cmath
 import math
 import re
 from collections.abc import Sequence
@@ -29,19 +30,28 @@ def position(name: str) -> Point | None:
     row, number = _ROWS[parts[1]], 0 if parts[2] == "z" else int(parts[2])
     # Odd numbers are on the left. Step 4 is the ring through Fpz, T7 and Oz, and step 5 the one below.
     step = (number + 1) // 2
-    midline, angle = 1 - row / 5, math.pi * row / 10
     if "t" in parts[1] and step < 4:
         return None
-    if step == 0:
-        x, y = 0.0, midline
-    elif row in (0, 1, 9, 10):
-        radius = 0.8 if row in (1, 9) and step == 1 else 1
-        x, y = radius * math.sin(math.pi / 10), math.copysign(radius * math.cos(math.pi / 10), midline)
-    elif step == 5:
-        x, y = math.sin(angle), math.cos(angle)
+    if row in (0, 1, 9, 10):
+        # These short rows lie on the rings themselves.
+        radius = 0.8 if row in (1, 9) and step < 2 else 1
+        place = cmath.rect(radius, math.pi / 2 - (math.pi / 10 if step else 0))
+        place = place if row < 5 else place.conjugate()
     else:
-        x, y = step / 4 * 0.8 * math.sin(angle), midline + (0.8 * math.cos(angle) - midline) * (step / 4) ** 2
-    return round(-x if number % 2 else x, 3), round(y, 3)
+        place = cmath.rect(1, math.pi * (5 - row) / 10) if step == 5 else _along_row(row, step / 4)
+    return round(-place.real if number % 2 else place.real, 3), round(place.imag, 3)
+
+
+def _along_row(row: int, share: float) -> complex:
+    """A row is an arc over a sphere, from the midline to the ring, which is the sphere's equator."""
+    tilt, end = math.pi * (5 - row) / 8, cmath.rect(1, math.pi * (5 - row) / 10)
+    # Seen from the side, as forward + i up.
+    top = complex(math.sin(tilt), math.cos(tilt))
+    drop = end.imag - top
+    arc = 2 * math.atan2(abs(drop), end.real)
+    side = top + drop * (1 - math.cos(share * arc)) / (1 - math.cos(arc))
+    above = complex(end.real * math.sin(share * arc) / math.sin(arc), side.real)
+    return cmath.rect(0.8 * math.atan2(abs(above), side.imag) / (math.pi / 2), cmath.phase(above))
 
 
 def scalp(names: Sequence[str], kinds: Sequence[str]) -> list[Point | None] | None:

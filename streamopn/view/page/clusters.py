@@ -11,20 +11,8 @@ from streamopn.view.electrodes import scalp
 from streamopn.view.history import NO_CLUSTER
 from streamopn.view.page import style
 from streamopn.view.page.membership import PALETTE, shades, standing
-from streamopn.view.page.panel import (
-    Changes,
-    Choice,
-    Layer,
-    Panel,
-    blank_plot,
-    columns,
-    hover,
-    key,
-    ring,
-    short,
-    text,
-    write,
-)
+from streamopn.view.page.panel import Changes, Choice, Layer, Panel, key, short, text
+from streamopn.view.page.plots import blank_plot, columns, hover, ring, write
 
 MOST_ON_RING, MOST_NAMES, MOST_IN_LEGEND = 20, 80, 4
 
@@ -37,7 +25,9 @@ def _layout(channels: tuple[str, ...], kinds: tuple[str, ...]) -> tuple[np.ndarr
         # Channels that are no electrodes line up under the head.
         others = points.count(None)
         spare = iter((np.arange(others) - (others - 1) / 2) * min(0.4, 2.2 / max(others, 1)) - 1.02j)
-        places = np.array([complex(*point) if point else next(spare) for point in points])
+        # Spread out to make room for the names, with the lowest ring on the head's outline.
+        spread = [point and complex(*point) / max(0.87, abs(complex(*point))) for point in points]
+        places = np.array([next(spare) if place is None else place for place in spread])
         return places, min(0.13, 0.42 / math.sqrt(count)), "scalp"
     if count <= MOST_ON_RING:
         return 0.82 * ring(count) - (0.15j if count == 3 else 0), min(0.24, 1.1 / count), "ring"

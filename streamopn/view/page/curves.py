@@ -6,7 +6,8 @@ from bokeh.plotting import figure
 
 from streamopn.view.latest import number
 from streamopn.view.page import style
-from streamopn.view.page.panel import Changes, Choice, Layer, Panel, columns, hover, key
+from streamopn.view.page.panel import Changes, Choice, Layer, Panel, key
+from streamopn.view.page.plots import columns, hover
 from streamopn.view.page.time_axis import TimeAxis, on_axis
 
 H_O, H_T = "H<sub>O</sub>", "H<sub>T</sub>"

@@ -104,10 +104,7 @@ class LivePage:
         feed = self._following.feed
         url = text(feed.url)
         if feed.refused:
-            what, more = (
-                "to let us in",
-                "It refuses the connection: check <code>--key</code> and <code>--server-key</code>.",
-            )
+            what, more = "to accept the connection", "Check <code>--key</code> and <code>--server-key</code>."
         elif feed.connected:
             what, more = "to receive a stream", text(self._following.message)
         else:
@@ -129,11 +126,8 @@ class LivePage:
                 f"Waiting for the next frame. The first takes a full window, {window} s of signal.",
             )
         # The engine may have come back with fewer bands or groups.
-        for selector, count in (
-            (board.band, len(header.thinning)),
-            (board.group, len(header.settings["groups"])),
-        ):
-            if int(selector.value) >= count:
+        for selector, options in ((board.band, header.thinning), (board.group, header.settings["groups"])):
+            if int(selector.value) >= len(options):
                 selector.value = "0"
         choice = Choice(history, int(board.band.value), int(board.group.value), history.moment)
         return {

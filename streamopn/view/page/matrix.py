@@ -8,18 +8,8 @@ from bokeh.models import LinearColorMapper, Range1d
 
 from streamopn.view.page import style
 from streamopn.view.page.membership import PALETTE, shades
-from streamopn.view.page.panel import (
-    Changes,
-    Choice,
-    Layer,
-    Panel,
-    blank_plot,
-    columns,
-    hover,
-    lacks_detail,
-    short,
-    write,
-)
+from streamopn.view.page.panel import Changes, Choice, Layer, Panel, lacks_detail, short
+from streamopn.view.page.plots import blank_plot, columns, hover, write
 
 MOST_ROWS, MOST_NAMES, MOST_VALUES = 256, 20, 6
 # The bars that mark the clusters lie between these distances from the matrix.

@@ -7,17 +7,8 @@ from bokeh.models import LinearColorMapper, Range1d
 
 from streamopn.view.history import COLOURS, NO_CLUSTER, NO_PHASE
 from streamopn.view.page import style
-from streamopn.view.page.panel import (
-    Changes,
-    Choice,
-    Layer,
-    Panel,
-    columns,
-    hover,
-    key,
-    short,
-    write,
-)
+from streamopn.view.page.panel import Changes, Choice, Layer, Panel, key, short
+from streamopn.view.page.plots import columns, hover, write
 from streamopn.view.page.time_axis import TimeAxis, on_axis
 
 MOST_ROWS, MOST_NAMES = 256, 9

@@ -10,19 +10,8 @@ from streamopn.ordinal.labels import pattern_labels, pattern_name
 from streamopn.view.latest import counted
 from streamopn.view.page import style
 from streamopn.view.page.matrix import REMEDY
-from streamopn.view.page.panel import (
-    Changes,
-    Choice,
-    Layer,
-    Panel,
-    blank_plot,
-    columns,
-    hover,
-    key,
-    lacks_detail,
-    ring,
-    write,
-)
+from streamopn.view.page.panel import Changes, Choice, Layer, Panel, key, lacks_detail
+from streamopn.view.page.plots import blank_plot, columns, hover, ring, write
 
 MOST_NODES, MOST_LINKS, MOST_NAMES = 256, 120, 36
 # Up to this many nodes are large enough to hold their labels.

@@ -12,18 +12,8 @@ from streamopn.view.latest import Latest, number
 from streamopn.view.page import style
 from streamopn.view.page.curves import H_T
 from streamopn.view.page.events import table
-from streamopn.view.page.panel import (
-    Changes,
-    Panel,
-    blank_plot,
-    columns,
-    fill,
-    hover,
-    html,
-    key,
-    short,
-    write,
-)
+from streamopn.view.page.panel import Changes, Panel, fill, html, key, short
+from streamopn.view.page.plots import blank_plot, columns, hover, write
 
 MOST_NAMES = 49
 COLOURS = {

@@ -7,17 +7,13 @@ from collections.abc import Callable
 from html import escape
 from typing import Any, Literal, NamedTuple
 
-import numpy as np
 from bokeh.model import Model
-from bokeh.models import Column, ColumnDataSource, HoverTool, Pane, Range1d, UIElement
+from bokeh.models import Column, Pane, UIElement
 from bokeh.models.dom import HTML
-from bokeh.plotting import figure
 
-from streamopn.model.arrays import Complexes
 from streamopn.model.text import printable
 from streamopn.view.history import History
 from streamopn.view.moment import Moment
-from streamopn.view.page import style
 
 Changes = dict[Model, dict[str, Any]]
 
@@ -59,54 +55,6 @@ def html(*classes: str, markup: str = "") -> Pane:
 
 def fill(pane: Pane, markup: str) -> Changes:
     return {pane.elements[0]: {"html": markup}}
-
-
-def columns(*names: str) -> ColumnDataSource:
-    return ColumnDataSource({name: [] for name in names})
-
-
-def ring(count: int) -> Complexes:
-    """Points on the unit circle as x + iy, clockwise from the top."""
-    return 1j * np.exp(-2j * np.pi * np.arange(count) / count)
-
-
-def blank_plot(x_range: Range1d, y_range: Range1d, *classes: str) -> figure:
-    """A plot that fills its card, with no axes, grid or tools."""
-    plot = figure(
-        x_range=x_range,
-        y_range=y_range,
-        tools="",
-        toolbar_location=None,
-        sizing_mode="stretch_both",
-        min_border=0,
-        outline_line_color=None,
-        css_classes=list(classes),
-    )
-    for axis in plot.axis:
-        axis.update(
-            visible=False,
-            axis_line_color=None,
-            major_tick_line_color=None,
-            minor_tick_line_color=None,
-            major_label_standoff=2,
-            major_label_text_color=style.MUTED,
-            major_label_text_font=style.FONT,
-        )
-    plot.grid.grid_line_color = None
-    return plot
-
-
-def write(plot: figure, source: ColumnDataSource, x: Any = "x", y: Any = "y", **options: Any) -> Any:
-    """Draw the source's `label` column."""
-    look = {"text_color": style.MUTED, "text_align": "center", "text_baseline": "middle"}
-    font = {"text_font": {"value": style.FONT}, "text_font_size": style.TEXT}
-    return plot.text(x, y, text="label", source=source, **look | font | options)
-
-
-def hover(plot: figure, renderer: Any, tooltip: str, **options: Any) -> None:
-    """Bokeh escapes the values that it puts into `tooltip`."""
-    page = f'<div style="font:0.8rem {style.FONT};color:{style.INK};max-width:24rem">{tooltip}</div>'
-    plot.add_tools(HoverTool(renderers=[renderer], tooltips=page, visible=False, **options))
 
 
 def lacks_detail(choice: Choice, what: str, remedy: str) -> str:

@@ -6,7 +6,8 @@ from bokeh.plotting import figure
 
 from streamopn.model.arrays import Floats
 from streamopn.view.page import style
-from streamopn.view.page.panel import Changes, Choice, columns, hover, key, short, write
+from streamopn.view.page.panel import Changes, Choice, key, short
+from streamopn.view.page.plots import columns, hover, write
 
 # With more channels than this, only the chosen group is drawn.
 MOST_ROWS = 10

@@ -18,7 +18,8 @@ from streamopn.model.text import clock_time, is_date
 from streamopn.view.history import History
 from streamopn.view.page import style
 from streamopn.view.page.events import describe
-from streamopn.view.page.panel import Changes, Choice, Layer, blank_plot, columns, hover, short, write
+from streamopn.view.page.panel import Changes, Choice, Layer, short
+from streamopn.view.page.plots import blank_plot, columns, hover, write
 
 # About how many small letters fit across a timeline.
 LETTERS = 100
@@ -70,17 +71,17 @@ class TimeAxis:
             plot.yaxis[0].update(major_label_text_color="white", ticker=[0])
         plot.add_tools(BoxZoomTool(dimensions="width"))
         plot.extra_y_ranges = {"card": Range1d(0, 1)}
-        above = {"level": "annotation", "y_range_name": "card"}
+        card = {"y_range_name": "card"}
         gaps = plot.vstrip("x0", "x1", source=self._gaps, color=style.GAP, fill_alpha=0.2, line_alpha=0.45)
         markers = plot.vspan("x", source=self._markers, line_color=style.FAINT, line_dash="dotted")
-        plot.vspan("x", source=self._alerts, line_color=style.ALERT, line_width=1.2, **above)
+        plot.vspan("x", source=self._alerts, line_color=style.ALERT, line_width=1.2, **card)
         alerts = plot.scatter(
-            "x", 0.035, source=self._alerts, marker="triangle", size=11, color=style.ALERT, **above
+            "x", 0.035, source=self._alerts, marker="triangle", size=11, color=style.ALERT, **card
         )
-        plot.vspan("x", source=self._now, line_color=style.INK, line_width=2, line_alpha=0.6, **above)
+        plot.vspan("x", source=self._now, line_color=style.INK, line_width=2, line_alpha=0.6, **card)
         if labelled:
             place = {"text_align": "left", "x_offset": 3}
-            write(plot, self._markers, y=0.95, text_font_size=style.SMALL_TEXT, **place, **above)
+            write(plot, self._markers, y=0.95, text_font_size=style.SMALL_TEXT, **place, **card)
         for renderer in (gaps, markers, alerts):
             hover(plot, renderer, "@words", point_policy="follow_mouse", attachment="vertical")
         self._plots.append(plot)

@@ -4,7 +4,8 @@ import numpy as np
 from bokeh.models import PrintfTickFormatter, Range1d
 
 from streamopn.view.page import style
-from streamopn.view.page.panel import Changes, Choice, Layer, Panel, blank_plot, lacks_detail
+from streamopn.view.page.panel import Changes, Choice, Layer, Panel, lacks_detail
+from streamopn.view.page.plots import blank_plot
 from streamopn.view.page.rows import Rows, chosen_rows
 
 REMEDY = "Make the report from the recording to see them."
