@@ -154,11 +154,14 @@ def _finish(variance: np.ndarray, shared: np.ndarray, rows: int) -> None:
 
 @kernel(fastmath={"reassoc"})
 def mean_root(variance: np.ndarray) -> float:
-    """The mean square root of the defined entries off the diagonal."""
+    """The mean of √u·(1 + u/8) over the defined pairs.
+
+    The second factor allows for a coupling being bounded: with it, the chance PLV at u = 1 is 1.
+    """
     total = pairs = 0.0
     for i in range(len(variance)):
         for j in range(len(variance)):
             defined = (i != j) & (variance[i, j] == variance[i, j])
-            total += np.sqrt(variance[i, j]) if defined else 0.0
+            total += np.sqrt(variance[i, j]) * (1 + variance[i, j] / 8) if defined else 0.0
             pairs += defined
     return total / pairs
