@@ -7,7 +7,6 @@ in the current folder.
 """
 
 import argparse
-import os
 import sys
 import tempfile
 import warnings
@@ -17,9 +16,8 @@ import atheris
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-# Compiled kernels cannot be instrumented, so they run as plain Python, where a bad index raises.
-os.environ["NUMBA_DISABLE_JIT"] = "1"
-with atheris.instrument_imports(include=["streamopn"]):
+# Compiled kernels cannot be instrumented.
+with atheris.instrument_imports(include=["streamopn"], exclude=["streamopn.sources.clock"]):
     from tests.wire.targets import SEEDS
 
 TARGETS = list(SEEDS)
@@ -39,7 +37,7 @@ def main():
     with tempfile.TemporaryDirectory() as corpus:
         for number, target in enumerate(TARGETS):
             for n, seed in enumerate(SEEDS[target]):
-                # Before the clock runs, since this imports libraries.
+                # Before the clock runs, since this may compile kernels.
                 target(seed)
                 Path(corpus, f"{number}-{n}").write_bytes(bytes([number]) + seed)
         warnings.simplefilter("error")

@@ -41,7 +41,7 @@ def replay(
         say(f"waiting for a receiver: streamopn run {sender.link.url}")
         while not (stop.is_set() or sender.delivered):
             due = min(player.play() for player in players)
-            if not sender.complete and all(player.tape.finished for player in players):
+            if not sender.complete and all(player.tape.has_all_streams for player in players):
                 sender.add_no_more()
             sender.link.socket.poll(math.ceil(1000 * min(max(due - time.monotonic(), 0), 0.05)))
             sender.serve()

@@ -14,7 +14,7 @@ from streamopn.model.errors import SourceError
 from streamopn.model.limits import MAX_SAMPLE
 from streamopn.model.records import Status
 from streamopn.model.stream import Block, Position, Rejected, StreamEnd, StreamInfo
-from streamopn.sources.base import Source
+from streamopn.sources.base import Source, StoredSource
 from streamopn.wire import messages as wire
 from streamopn.wire.sender import Outgoing, Sender
 
@@ -51,8 +51,12 @@ class Tape:
         self._lengths: dict[_Key, int] = {}
         self._said: set[str] = set()
         # Whether the tape has ever run out, and whether it stands at its end now.
-        self.finished = self.at_end = False
+        self._ran_out = self.at_end = False
         self._pieces = self._laps(0, {})
+
+    @property
+    def has_all_streams(self) -> bool:
+        return self._ran_out or (isinstance(self._source, StoredSource) and bool(self._streams))
 
     def next(self) -> Piece | None:
         """None at the end, or while a live source has nothing."""
@@ -79,7 +83,7 @@ class Tape:
             yield from self._lap(lap, resume if lap == first else {})
             if self._loop and not any(self._lengths.values()):
                 raise SourceError("the source holds no samples: there is nothing to repeat")
-        self.finished = self.at_end = True
+        self._ran_out = self.at_end = True
 
     def _lap(self, lap: int, resume: dict[str, Position]) -> Iterator[Piece | None]:
         tracks: dict[str, _Track] = {}

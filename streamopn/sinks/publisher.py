@@ -1,10 +1,10 @@
 """Sending samples from a user's program."""
 
+import atexit
 import secrets
 import selectors
 import threading
 import time
-import weakref
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -66,9 +66,8 @@ class _Server:
 class PublishedStream:
     """One named stream of a `Publisher`."""
 
-    def __init__(self, publisher: "Publisher", info: StreamInfo) -> None:
-        # Holding the publisher keeps it open.
-        self._publisher, self._server, self.info = publisher, publisher._server, info
+    def __init__(self, server: _Server, info: StreamInfo) -> None:
+        self._server, self.info = server, info
         with self._server.lock:
             if self._server.sender.complete:
                 raise OutputError("the publisher is closed: open a new one")
@@ -175,8 +174,9 @@ class Publisher:
         # The real address, also where the port was given as *.
         self.url = self._server.sender.link.url
         # A program that exits without closing still delivers what it sent.
-        self._close = weakref.finalize(self, self._server.close, linger)
-        self._only = None if info is None else PublishedStream(self, info)
+        atexit.register(self.close)
+        self._linger = linger
+        self._only = None if info is None else PublishedStream(self._server, info)
 
     def stream(
         self,
@@ -188,7 +188,7 @@ class Publisher:
         units: str | Sequence[str] = (),
     ) -> PublishedStream:
         """Add a named stream, at any time."""
-        return PublishedStream(self, _describe(name, channels, rate, kinds, units))
+        return PublishedStream(self._server, _describe(name, channels, rate, kinds, units))
 
     @property
     def sample(self) -> int:
@@ -207,9 +207,12 @@ class Publisher:
         """Say that this many samples were lost before they reached you."""
         self._own().skip(samples)
 
-    def close(self) -> None:
-        """End every stream."""
-        self._close()
+    def close(self) -> bool:
+        """End every stream, and return whether a receiver confirmed that it has them."""
+        atexit.unregister(self.close)
+        if not self._server.sender.complete:
+            self._server.close(self._linger)
+        return self._server.sender.delivered
 
     def _own(self) -> PublishedStream:
         if self._only is None:

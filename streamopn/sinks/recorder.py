@@ -12,6 +12,8 @@ from streamopn.wire.merge import merged
 
 # The descriptions are repeated each time the file has grown to this many times their size.
 _REPEAT = 2000
+# So many bytes make a chunk, without waiting for `flush`.
+_ENOUGH = container.CHUNK_BYTES // 2
 
 
 class Recorder:
@@ -35,12 +37,12 @@ class Recorder:
             self._stops[event.stream] = event.stop
             self._size += weight(event)
             # A source may use its buffer again.
-            is_kept = self._size < container.CHUNK_BYTES
+            is_kept = self._size < _ENOUGH
             self._blocks.append(replace(event, values=event.values.copy()) if is_kept else event)
         else:
             self._size += 300
             self._note(event)
-        if self._size >= container.CHUNK_BYTES:
+        if self._size >= _ENOUGH:
             self.flush()
 
     def _note(self, event: StreamInfo | Rejected | StreamEnd) -> None:
@@ -63,7 +65,7 @@ class Recorder:
             for piece in wire.pieces(block, container.CHUNK_BYTES):
                 messages.append(wire.encode_block(piece, self._streams[block.stream].session))
                 size += len(messages[-1])
-                if size > container.CHUNK_BYTES // 2:
+                if size >= _ENOUGH:
                     self._append(container.chunk(container.SAMPLES, messages))
                     messages, size = [], 0
         if messages:

@@ -19,7 +19,7 @@ from streamopn.sources.described import Choice
 from streamopn.sources.stalls import Stalls
 from streamopn.wire import messages as wire
 from streamopn.wire.incoming import Cursor, weight
-from streamopn.wire.link import NO_WAIT, Link
+from streamopn.wire.link import NO_WAIT, RECEIVE_QUEUE, Link
 from streamopn.wire.merge import merged
 from streamopn.wire.receiver import Receiver
 
@@ -29,8 +29,8 @@ if TYPE_CHECKING:
 # Reading ahead shows the lag, and keeps a sender that has no history from dropping. It stops at this much.
 READY_BYTES = 32 * 2**20
 _BATCH_BYTES, _BATCH_MESSAGES = 2**21, 4096
-# In seconds: between two looks at the socket while events are ready, and the longest wait for a message.
-_LOOK, _WAIT = 0.02, 0.05
+# In seconds: between two looks at the socket while events are ready, the longest look, and the longest wait.
+_LOOK, _CATCH_UP, _WAIT = 0.02, 0.15, 0.05
 # A sender that has said nothing for this many seconds adds no stream.
 _GONE = 3.0
 _MORE = int(zmq.RCVMORE)
@@ -64,8 +64,9 @@ class SocketSource(Source):
                 self._link.socket.send(b"\x01" + topic)
         ready, look_at = self._ready, 0.0
         while ready or not self._is_over():
-            if not ready or (time.monotonic() >= look_at and self._ready_size < READY_BYTES):
-                self._receive()
+            is_late = time.monotonic() >= look_at
+            if is_late or not ready:
+                self._receive(is_late)
                 look_at = time.monotonic() + _LOOK
             if not ready:
                 yield None
@@ -91,51 +92,61 @@ class SocketSource(Source):
     def close(self) -> None:
         self._link.close()
 
-    def _receive(self) -> None:
+    def _receive(self, is_late: bool) -> None:
+        """One batch, at once. But a consumer that `is_late` may have let much pile up, so then read on."""
         if not self._ready:
             zmq.zmq_poll([(self._link.socket, zmq.POLLIN)], round(_WAIT * 1000))
-        # A slow consumer is overtaken by a few batches at each look.
-        for _ in range(8 if self._ready else 1):
-            own, others, drained = self._drain()
+        until = time.monotonic() + _CATCH_UP * is_late
+        while True:
+            is_full = self._ready_size >= READY_BYTES
+            if is_full and not self._receiver.can_shed:
+                break
+            own, others, drained = self._drain(is_late)
             now = time.monotonic()
             if own or others:
                 self._heard = now
-                self._receiver.take(own, now)
+                self._receiver.take(own, now, shed=is_full)
                 if others:
                     self._take_others(others, now)
-            for request in self._receiver.requests(now, drained):
+            for request in () if is_full else self._receiver.requests(now, drained):
                 if self._can_ask:
                     self._link.socket.send(request)
-            if drained and now - self._checked > 2 * _WAIT:
-                self._check(now)
             self._queue(now)
-            if drained or self._ready_size >= READY_BYTES:
+            if drained and not is_full and now - self._checked > 2 * _WAIT:
+                self._check(now)
+                self._queue(now)
+            if drained or now >= until:
                 break
 
-    def _drain(self) -> tuple[list[bytes], list[list[bytes]], bool]:
+    def _drain(self, is_late: bool) -> tuple[list[bytes], list[list[bytes]], bool]:
         """Our own messages, other senders' messages, and whether that was all."""
         own: list[bytes] = []
         others: list[list[bytes]] = []
-        receive, get, size = self._link.socket.recv, self._link.socket.get, 0
+        socket, size, refilled_at = self._link.socket, 0, 0
+        receive, get = socket.recv, socket.get
         # Bare numbers could begin with any bytes.
         magic = None if self._options.dtype else wire.MAGIC
-        try:
-            for _ in range(_BATCH_MESSAGES):
+        for count in range(_BATCH_MESSAGES):
+            try:
                 frame = receive(NO_WAIT)
-                size += len(frame)
-                # Ours are single frames, which saves asking whether more follow.
-                if frame[:4] == magic:
-                    own.append(frame)
-                else:
-                    frames = [frame]
-                    while get(_MORE):
-                        frames.append(receive())
-                        size += len(frames[-1])
-                    others.append(frames)
-                if size > _BATCH_BYTES:
-                    break
-        except zmq.Again:
-            return own, others, True
+            except zmq.Again:
+                # Behind a queue that was full, more is on its way from the kernel.
+                if not (is_late and count - refilled_at >= RECEIVE_QUEUE // 2 and socket.poll(5)):
+                    return own, others, True
+                refilled_at = count
+                continue
+            size += len(frame)
+            # Ours are single frames, which saves asking whether more follow.
+            if frame[:4] == magic:
+                own.append(frame)
+            else:
+                frames = [frame]
+                while get(_MORE):
+                    frames.append(receive())
+                    size += len(frames[-1])
+                others.append(frames)
+            if size > _BATCH_BYTES:
+                break
         return own, others, False
 
     def _take_others(self, messages: list[list[bytes]], now: float) -> None:
@@ -176,8 +187,7 @@ class SocketSource(Source):
             self._fresh.append(Rejected(None, reason))
         if self._foreign:
             self._foreign.tick(now, interrupted=link.interruptions > interruptions)
-        if not self._fresh and not self._ready:
-            self._fresh += self._stalls.newly_stalled(now)
+        self._fresh += self._stalls.newly_stalled(now)
         if link.refused:
             other = "--socket pull for a PUSH sender" if self._can_ask else "--socket sub for a PUB sender"
             self._tell(

@@ -194,8 +194,11 @@ class Incoming:
                 if self._ahead and now - self._ahead[0][4] <= PATIENCE:
                     break
                 self.give_up()
-        elif self.history == "recent" and self.unanswered >= TRIES and (self._ahead or self.ended):
-            self.give_up_all()
+        elif self.history == "recent":
+            # A publisher that has ended does not stay long.
+            tries = TRIES // 2 if self.ended else TRIES
+            if self.unanswered >= tries and (self._ahead or self.ended):
+                self.give_up_all()
 
     def give_up(self) -> None:
         """Count the first missing range as lost."""

@@ -46,9 +46,17 @@ class Receiver:
         self._asked_who_at = -math.inf
         self._asked_who = 0
 
-    def take(self, messages: list[bytes], now: float) -> None:
+    @property
+    def can_shed(self) -> bool:
+        """Whether blocks may be dropped here, rather than by a sender that would drop its `Head` too."""
+        return next((stream.history == "recent" for stream in self.streams.values()), False)
+
+    def take(self, messages: list[bytes], now: float, *, shed: bool = False) -> None:
+        """With `shed`, blocks only tell how far their stream has got."""
         for message in wire.decode_all(messages):
-            if isinstance(message, _OfStream):
+            if shed and isinstance(message, wire.Samples):
+                self._take(wire.Head(message.block.stream, message.session, message.block.stop), now)
+            elif isinstance(message, _OfStream):
                 self._take(message, now)
             elif isinstance(message, wire.Description):
                 self._describe(message, now)

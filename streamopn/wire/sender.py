@@ -77,13 +77,17 @@ class Outgoing:
 
 
 def trim(streams: Collection[Outgoing], budget: int, unneeded: Callable[[Outgoing], int]) -> int:
-    """Shorten the histories that pass their share, up to an `unneeded` sample. Return the bytes left."""
-    for stream in streams:
-        while (size := stream.size) > 0.9 * budget / len(streams):
+    """Shorten the longest histories, each up to its `unneeded` sample at most. Return the bytes left."""
+    kept = 0
+    for n, stream in enumerate(sorted(streams, key=lambda stream: stream.size)):
+        # A little under the budget, so that this is seldom needed.
+        share = (0.9 * budget - kept) / (len(streams) - n)
+        while (size := stream.size) > share:
             stream.forget(unneeded(stream))
             if stream.size == size:
                 break
-    return sum(stream.size for stream in streams)
+        kept += stream.size
+    return kept
 
 
 class Sender:

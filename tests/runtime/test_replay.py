@@ -12,6 +12,7 @@ from streamopn.runtime import replay as replay_module
 from streamopn.runtime.replay import replay
 from streamopn.sources.base import StoredSource
 from streamopn.sources.catalog import open_source
+from tests.sources.test_recording import record
 from tests.support import cli, free_port, parse
 from tests.wire.peers import background, indices, markers, only, ramp, receive, unreliable_proxy, values
 
@@ -124,6 +125,25 @@ def test_a_fast_and_a_slow_receiver_both_get_every_source(url, short_history):
     for events in (fast, slow):
         for each in (Ramp(30_000), Ramp(5000, "other"), Ramp(1000, "ramp (2)")):
             assert_same(events, each)
+
+
+def test_a_receiver_of_some_streams_ends_and_the_replay_waits_for_the_rest(url, short_history):
+    with replaying([Ramp(name="pump"), Ramp(30_000, "fan")], url) as thread:
+        assert_same(receive(url, stream="p*"), Ramp(name="pump"))
+        assert_same(receive(url, stream="fan"), Ramp(30_000, "fan"))
+        assert_exits(thread)
+
+
+def test_a_recording_of_several_streams_is_replayed_and_wound_back(url, short_history, tmp_path):
+    sources = [Ramp(30_000, "a"), Ramp(30_000, "b")]
+    events = zip(*(source.events({}) for source in sources), strict=True)
+    record(tmp_path / "raw.mcap", [event for pair in events for event in pair])
+    with open_source(tmp_path / "raw.mcap", SourceOptions()) as source, replaying(source, url) as thread:
+        receive(url, until=40_000)
+        events = receive(url)
+        assert_exits(thread)
+    for each in sources:
+        assert_same(events, each)
 
 
 def test_a_loop_continues_the_clock_with_a_break_and_can_be_wound_back(url, short_history):

@@ -108,6 +108,34 @@ def test_through_a_bad_proxy_nothing_is_lost(url, seed):
     assert markers(events) == [(n, n / 100, str(n)) for n in range(0, 6000, 1000)]
 
 
+def test_a_receiver_that_is_far_behind_still_learns_where_a_departed_sender_ended(url, monkeypatch):
+    monkeypatch.setattr("streamopn.sources.zeromq.READY_BYTES", 2**20)
+    out, events = so.Publisher(url, 64, 1000, linger=4), []
+
+    def flood(stop):
+        for start in range(0, 500_000, 2000):
+            out.send(ramp(start, start + 2000, 64), broken=True)
+        assert not out.close()
+
+    with open_source(url, SourceOptions(channels=("1",))) as source:
+        turns = source.events({})
+        next(event for event in turns if isinstance(event, StreamInfo))
+        with background(flood) as thread:
+            for event in turns:
+                events += [event.stop] if isinstance(event, Block) else []
+                time.sleep(0.1 * (isinstance(event, Block) and thread.is_alive()))
+    assert event == StreamEnd("stream", 500_000) and events == sorted(set(events))
+
+
+def test_a_busy_stream_may_use_the_history_that_idle_ones_leave(url):
+    with so.Publisher(url, 2, 100, history_bytes=100_000, linger=0) as out:
+        for n in range(9):
+            out.stream(f"idle {n}", 1, 1)
+        for start in range(0, 5700, 100):
+            out.send(ramp(start, start + 100))
+        assert only(Block, receive(url, until=1))[0].start < 2000
+
+
 def test_resuming_neither_loses_nor_doubles_samples_and_markers(url):
     with so.Publisher(url, 2, 100, linger=0) as out:
         for start in range(0, 60, 10):

@@ -110,6 +110,15 @@ def test_a_stall_and_the_return_are_reported(url, monkeypatch):
         assert states(receive(url)) == ["stalled", "resumed"]
 
 
+def test_one_stream_can_stall_while_another_flows(url, monkeypatch):
+    monkeypatch.setattr(stalls, "_SECONDS", 0.2)
+    flow = [each for block in blocks(range(150)) for each in (block, 0.01)]
+    with sending(
+        url, [description(), description("fan"), *blocks([0], name="fan"), *flow, end(1500), end(10, "fan")]
+    ):
+        assert states(only(Status, receive(url), "fan")) == ["stalled"]
+
+
 @pytest.mark.parametrize("session", [1, 2])
 def test_a_restarted_sender_carries_on_after_a_break(url, session):
     again = blocks(range(4), session=session)

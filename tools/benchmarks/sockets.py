@@ -122,8 +122,7 @@ def one_sample_messages(folder, count):
     messages = encoded(signal, 1)
 
     def run(url):
-        for records in steps(Job.of(url, {"band": "alpha", "out": folder / "out.jsonl", "overwrite": True})):
-            yield records
+        yield from steps(Job.of(url, {"band": "alpha", "out": folder / "out.jsonl", "overwrite": True}))
         assert json.loads((folder / "out.jsonl").read_bytes().rsplit(b"\n", 2)[1])["received"] == count
 
     theirs = to_receive(messages, bare(count, decode_ours, signal[-1, -1])) / count

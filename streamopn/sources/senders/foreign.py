@@ -72,18 +72,23 @@ class Foreign:
             if reader := self._reader(_name(topic), ArrayReader):
                 reader.take(*bare_items(data, self._dtype, self._options))
         elif len(frames) > 1:
-            self._take_json(_name(frames[0]), _parsed(data))
+            self._take_json(_name(frames[0]), data)
         elif found := _TOPIC.match(data):
-            self._take_json(_name(found[1] or found[2]), _parsed(data[found.end() :]))
+            self._take_json(_name(found[1] or found[2]), data[found.end() :])
         else:
             topic = self._leading_topic(data) if data[:1] not in b"[{" else b""
-            self._take_json(_name(topic), _parsed(data[len(topic) :]))
+            self._take_json(_name(topic), data[len(topic) :])
 
     def _leading_topic(self, data: bytes) -> bytes:
         return next((topic for topic in map(str.encode, self._options.topic) if data.startswith(topic)), b"")
 
-    def _take_json(self, name: str, value: Any) -> None:
+    def _take_json(self, name: str, data: bytes) -> None:
+        value = _parsed(data)
         if type(value) is dict:
+            if list not in map(type, value.values()):
+                if objects := self._reader(name, ObjectReader):
+                    objects.take(value, data)
+                return
             value = self._unpacked(value)
         if type(value) is list and value and type(value[0]) is dict:
             if any(type(sample) is not dict for sample in value):
@@ -98,7 +103,11 @@ class Foreign:
 
     def _unpacked(self, message: dict[str, Any]) -> list[Any]:
         """The samples in an object, which may hold one, or a block as rows or as columns."""
-        lists = {key: value for key, value in message.items() if type(value) is list and value}
+        lists = {
+            key: value
+            for key, value in message.items()
+            if type(value) is list and value and (type(value[0]) is not str or key.lower() in _TIME_KEYS)
+        }
         if not lists:
             return [message]
         tables = [value for value in lists.values() if type(value[0]) in (list, dict)]

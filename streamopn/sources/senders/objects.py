@@ -15,7 +15,7 @@ from streamopn.sources.tables.plan import TablePlan
 from streamopn.sources.tables.table import first_rows
 
 # Fields and rate are judged from this many samples. A slower sender is judged after a while, from a few.
-_HEAD_ROWS, _FEWEST_ROWS, _HEAD_SECONDS, _HEAD_BYTES = 4096, 8, 1.0, 2**24
+_HEAD_ROWS, _FEWEST_ROWS, _HEAD_SECONDS, _HEAD_BYTES = 1024, 8, 1.0, 2**24
 # After so long a silence, samples that wait for later stamps go out without them.
 _QUIET_SECONDS = 1.0
 
@@ -30,8 +30,10 @@ class ObjectReader(Reader):
         self._since: float | None = None
         self._count = 0
 
-    def take(self, sample: dict[str, Any]) -> None:
-        line = msgspec.json.encode(sample)
+    def take(self, sample: dict[str, Any], line: bytes = b"") -> None:
+        """`line` is the sample's JSON, if that is at hand."""
+        if not line or b"\n" in line or not line.isascii():
+            line = msgspec.json.encode(sample)
         if self._table is None:
             self._keys.update(sample)
         elif not self._keys.issuperset(sample):
