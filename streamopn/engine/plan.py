@@ -8,7 +8,7 @@ from streamopn.engine.stage import Plan
 from streamopn.model.errors import InputError
 from streamopn.model.limits import MAX_NETWORK_PATTERNS, MAX_ORDER
 from streamopn.model.selection import select
-from streamopn.model.settings import Settings
+from streamopn.model.settings import GIVEN_PHASES, Settings
 from streamopn.model.stream import StreamInfo
 
 WINDOW_WITHOUT_BAND = 500
@@ -17,17 +17,20 @@ _LONGEST = 10**9
 
 def make_plan(info: StreamInfo, settings: Settings) -> Plan:
     rate, bands = info.rate, tuple(dict.fromkeys(settings.band or ()))
-    if settings.phase in ("angles", "pairs"):
-        bands = ()
-    elif settings.phase != "band" and not bands:
-        raise InputError(f"the {settings.phase} phase needs a wide band: add one, such as --band 0.02-2")
+    phase = settings.phase or "band"
+    if phase in GIVEN_PHASES and bands:
+        raise InputError(
+            f"with phase {phase} the channels are phases already, so no band applies: leave it out"
+        )
+    if phase not in ("band", *GIVEN_PHASES) and not bands:
+        raise InputError(f"the {phase} phase needs a wide band: add one, such as --band 0.02-2")
     for low, high in bands:
         if high >= rate / 2:
             raise InputError(
                 f"band {low:g}-{high:g} Hz reaches the Nyquist frequency, {rate / 2:g} Hz at a rate of "
                 f"{rate:g} Hz: choose a lower band, or check the rate"
             )
-    window = settings.window or _default_window(bands, rate, wide=settings.phase != "band")
+    window = settings.window or _default_window(bands, rate, wide=phase != "band")
     hop = settings.hop or max(window / 20, 1 / rate)
     recluster = settings.recluster or max(window / 10, 1 / rate)
     least = 2 + max(
@@ -45,6 +48,8 @@ def make_plan(info: StreamInfo, settings: Settings) -> Plan:
             recluster=recluster,
             band=bands,
             groups=tuple(tuple(info.channels[n] for n in group) for group in groups),
+            phase=phase,
+            clusters=settings.clusters or "significant",
             smooth=settings.smooth or 0.0,
             reference=settings.reference or "none",
         ),

@@ -10,6 +10,9 @@ from streamopn.model.options import Options, about, lower, repeated, several
 
 BANDS = {"delta": (1, 4), "theta": (4, 8), "alpha": (8, 12), "beta": (13, 30), "gamma": (30, 45)}
 
+# With these the channels are phases already, so there is no band.
+GIVEN_PHASES = ("angles", "pairs")
+
 Positive = Annotated[float, Meta(gt=0, le=1e15)]
 Count = Annotated[int, Meta(ge=1)]
 Band = tuple[float, float]
@@ -97,21 +100,25 @@ class Settings(Options, frozen=True, kw_only=True):
         Literal["average", "none"] | None, about("Re-reference before taking phases.", "average|none", lower)
     ] = None
     phase: Annotated[
-        Literal["band", "hilbert", "curvature", "angles", "pairs"],
+        Literal["band", "hilbert", "curvature", "angles", "pairs"] | None,
         about(
             "Where phases come from: a narrow band, the wide-band Hilbert or curvature phase, "
-            "channels that are angles in radians, or x and y pairs of channels.",
+            "channels that are angles in radians, or x and y pairs of channels. Default: band.",
             "band|hilbert|curvature|angles|pairs",
             lower,
         ),
-    ] = "band"
+    ] = None
     coupling: Annotated[
         Literal["plv", "correlation"], about("The matrix that is clustered.", "plv|correlation", lower)
     ] = "plv"
     clusters: Annotated[
-        Literal["significant", "paper"],
-        about("Keep only clusters that beat chance, or every eigenvalue over 1.", "significant|paper", lower),
-    ] = "significant"
+        Literal["significant", "paper"] | None,
+        about(
+            "Keep only clusters that beat chance (the default), or every eigenvalue over 1.",
+            "significant|paper",
+            lower,
+        ),
+    ] = None
     recluster: Annotated[Positive | None, about("Time between clusterings. Default: window / 10.", "S")] = (
         None
     )

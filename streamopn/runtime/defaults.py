@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from streamopn.model.arrays import Floats
-from streamopn.model.settings import BANDS, Settings
+from streamopn.model.settings import BANDS, GIVEN_PHASES, Settings
 from streamopn.model.stream import StreamInfo
 from streamopn.runtime.rhythm import find_rhythm
 
@@ -17,13 +17,11 @@ _FIRST_LOOK, _LAST_LOOK, _LAST_LOOK_SECONDS = 500, 32_000, 120
 
 def choose_at_once(info: StreamInfo, given: Settings) -> Choice | None:
     """The settings, unless they depend on the first samples."""
+    if given.phase in GIVEN_PHASES:
+        return given, []
+    given = _filled(given, info.suggested)
     if "eeg" in info.kinds:
         return _for_eeg(info, given)
-    if given.phase in ("angles", "pairs"):
-        return given, []
-    if "band" in info.suggested:
-        # The simulator's window and smoothing go with its own band.
-        return (_filled(given, info.suggested), []) if given.band is None else (given, [])
     return (given, []) if given.band is not None else None
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numba.core import event
 
 from streamopn.engine.engine import Engine
-from streamopn.model.settings import Settings
+from streamopn.model.settings import GIVEN_PHASES, Settings
 
 # The settings that choose which code runs, whatever the stream.
 _CHOICES = (
@@ -28,8 +28,9 @@ _CHOICES = (
 def warm_up(settings: Settings) -> None:
     """Take a small engine through frames, clusters and a gap."""
     chosen = {name: getattr(settings, name) for name in _CHOICES}
-    engine = Engine(4, 250, band="alpha", window=4, hop=2, smooth=30, reference="average", **chosen)
-    noise = np.random.default_rng(0).normal(size=(2500, 4))
+    band = None if settings.phase in GIVEN_PHASES else "alpha"
+    engine = Engine(4, 250, band=band, window=4, hop=0.2, smooth=30, reference="average", **chosen)
+    noise = np.random.default_rng(0).normal(size=(1500, 4))
     engine.feed(noise + np.sin(np.arange(len(noise)) / 4)[:, None] * [1, 1, -1, -1])
     engine.skip(3000)
     engine.detail()

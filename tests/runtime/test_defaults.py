@@ -79,3 +79,10 @@ def test_a_recording_shorter_than_a_window_names_one_that_fits():
     with pytest.raises(so.StreamopnError, match=r"shorter than one window of 5 s: --window 1.5 would fit"):
         so.analyze(noise(300), rate=100)
     assert len(so.analyze(noise(300), rate=100, window=1.5)) > 1
+
+
+def test_a_simulator_brings_its_own_settings_and_a_flag_still_wins():
+    chain = "sim://chain?variables=phase&seconds=400"
+    settings = so.analyze(chain, window=200).header.settings
+    assert (settings["phase"], settings["clusters"], settings["window"]) == ("angles", "paper", 200)
+    assert so.analyze(chain, window=200, clusters="significant").header.settings["clusters"] == "significant"
