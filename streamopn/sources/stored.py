@@ -8,7 +8,7 @@ from streamopn.model.errors import SourceError, StreamopnError
 from streamopn.model.stream import StreamInfo
 
 # Values in one block: enough to hide the cost of a call, and few enough to stay in the processor's cache.
-BLOCK_VALUES = 2**18
+_BLOCK_VALUES = 250_000
 
 
 class UnknownRateError(SourceError):
@@ -24,7 +24,7 @@ class UnknownRateError(SourceError):
 
 
 def block_rows(channels: int) -> int:
-    return max(BLOCK_VALUES // channels, 1)
+    return max(_BLOCK_VALUES // channels, 1)
 
 
 def stream_name(path: str) -> str:

@@ -20,7 +20,9 @@ from streamopn.sources.tables.cells import (
 )
 from streamopn.sources.tables.dialect import sniff
 from streamopn.sources.tables.roles import is_label_name
-from streamopn.sources.tables.table import Cells, Rows, to_floats
+from streamopn.sources.tables.table import Cells, Rows, count_lines, to_floats
+
+_TABS = bytes.maketrans(b" ", b"\t")
 
 
 class DelimitedParser:
@@ -43,13 +45,13 @@ class DelimitedParser:
         columns = range(len(self._is_number)) if wanted is None else sorted({0, *wanted})
         separator, clean = self._dialect.separator, text.encode()
         if separator == BLANKS:
-            separator, clean = "\t", b"\n".join([b"\t".join(each.split()) for each in clean.split(b"\n")])
+            separator, clean = "\t", _with_tabs(clean)
         empty_row = f"{separator * (len(self._is_number) - 1)}\n".encode()
         if text.endswith("\n") and not clean.startswith(empty_row) and b"\n" + empty_row not in clean:
             try:
                 table = self._read(clean, separator, columns, typed=True)
                 # Quotes can hide line ends, and a comment can have as many separators as a row.
-                if len(table) == clean.count(b"\n") and self._starts_well(table["0"], text):
+                if len(table) == count_lines(clean) and self._starts_well(table["0"], text):
                     return Rows(len(table), {n: self._cells(table, n) for n in columns})
             except pa.ArrowInvalid:
                 pass
@@ -150,3 +152,11 @@ class DelimitedParser:
                 f"{place}: {cell!r} in line {lines[bad[0]]:,} is read as a missing value{more}."
             )
         return values
+
+
+def _with_tabs(data: bytes) -> bytes:
+    """One tab for each run of blanks between two cells."""
+    codes = np.frombuffer(data, np.uint8)
+    keep = (codes > ord(" ")) | (codes == ord("\n"))
+    keep[:-1] |= codes[1:] > ord(" ")
+    return codes.compress(keep).tobytes().translate(_TABS).replace(b"\n\t", b"\n").removeprefix(b"\t")

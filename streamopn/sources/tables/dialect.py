@@ -61,7 +61,9 @@ def sniff(name: str, lines: list[str], decimal: str | None) -> Dialect:
     columns = list(zip(*(row for n, row in rows.items() if n >= skip and len(row) == width), strict=True))
     always = [n for n, cells in enumerate(columns) if sorts[n] == "number" and all(map(str.strip, cells))]
     # The very last cell may be the one that was cut.
-    ends = [cell for cells in columns[len(sorts) - 1 :] for cell in cells[:-1] if sort_of(cell) == "number"]
+    ends = [
+        cell for cells in columns[len(sorts) - 1 :] for cell in cells[-200:-1] if sort_of(cell) == "number"
+    ]
     return Dialect(
         separator,
         heading,
@@ -84,7 +86,7 @@ def _join_quoted(lines: list[str]) -> list[str]:
 
 def _body(rows: list[list[str]]) -> list[list[str]]:
     """The last rows of the commonest width, among those that hold a number."""
-    recent = rows[-min(max(_CELLS_JUDGED // max(len(rows[-1]), 1), 8), 200) :] if rows else []
+    recent = rows[-min(max(_CELLS_JUDGED // max(len(rows[-1]), 1), 8), 64) :] if rows else []
     recent = [row for row in recent if "number" in map(sort_of, row)]
     widths = Counter(map(len, recent))
     width = max(widths, key=lambda width: (widths[width], width), default=0)

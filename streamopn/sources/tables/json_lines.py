@@ -2,20 +2,23 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import chain
 from typing import Any
 
 import msgspec
 import numpy as np
 import pyarrow as pa
+from pyarrow import json as arrow_json
 
 from streamopn.model.errors import SourceError
 from streamopn.sources.tables.cells import decimal_mark, is_comment, read_numbers, sort_of
 from streamopn.sources.tables.roles import is_label_name
-from streamopn.sources.tables.table import Cells, Heading, Rows
+from streamopn.sources.tables.table import Cells, Heading, Rows, count_lines, to_floats
 
-_decode_lines = msgspec.json.Decoder().decode_lines
-_PLAIN = {float, int, type(None)}
+_decode_lists = msgspec.json.Decoder(list[float | None]).decode_lines
+# Types are judged from the first and the last few samples, and from one with each set of keys.
+_JUDGED = 16
 
 
 def looks_like_json(lines: list[str]) -> bool:
@@ -43,7 +46,9 @@ class JsonParser:
         if isinstance(first, dict) and first.get("type") in ("header", "frame") and "stream" in first:
             raise SourceError(f"{name} holds streamopn's results, not samples: try `streamopn report` on it")
         self._shape = type(samples[-1])
-        flat = [dict(_leaves(sample)) for sample in samples if type(sample) is self._shape]
+        samples = [sample for sample in samples if type(sample) is self._shape]
+        unlike = {tuple(sample): sample for sample in samples} if self._shape is dict else {}
+        flat = [dict(_leaves(each)) for each in (*samples[:_JUDGED], *unlike.values(), *samples[-_JUDGED:])]
         self._keys = list(dict.fromkeys(chain.from_iterable(flat)))
         if self._shape is list:
             self._keys = list(sorted(flat, key=len)[len(flat) // 2])
@@ -52,36 +57,39 @@ class JsonParser:
         columns = [[row[key] for row in flat if row.get(key) is not None] for key in self._keys]
         self._is_number = [_holds_numbers(cells, name) for cells, name in zip(columns, names, strict=True)]
         self._mark = decimal or decimal_mark(cell for cells in columns for cell in cells if type(cell) is str)
-        self._is_flat = all(isinstance(key, str) and "." not in key for key in self._keys)
+        types = (pa.float64() if is_number else pa.string() for is_number in self._is_number)
+        self._schema = pa.schema(zip(map(_text, self._keys), types, strict=True))
 
     def parse(self, text: str, line: int, wanted: Sequence[int] | None) -> Rows:
         """The samples in `text`, whose first line has the number `line`."""
+        with suppress(ValueError, TypeError, RecursionError, msgspec.DecodeError):
+            if columns := self._parse_regular(text.encode()):
+                return Rows(len(columns[0]), dict(enumerate(columns)))
         rows = Rows(0, {})
-        table = self._parse_regular(text)
-        if table is None:
-            table = self._parse_with_care(text, line, rows)
+        table = self._parse_with_care(text, line, rows)
         rows.count = len(table)
-        if not table:
-            return rows
-        if all(self._is_number) and set(map(type, chain.from_iterable(table))) <= {float, type(None)}:
-            rows.columns = dict(enumerate(np.array(table, np.float64).T))
-            return rows
         for n, cells in enumerate(zip(*table, strict=True)):
             if wanted is None or n in wanted:
                 rows.columns[n] = self._convert(cells, n, rows)
         return rows
 
-    def _parse_regular(self, text: str) -> list[Any] | None:
-        """The cells of each row, if all lines have the same flat shape."""
-        try:
-            samples = _decode_lines(text) if self._is_flat else []
-            if set(map(type, samples)) != {self._shape} or set(map(len, samples)) != {len(self._keys)}:
-                return None
-            if self._shape is list:
-                return None if type(samples[0][0]) in (list, dict) else samples
-            return [[sample[key] for key in self._keys] for sample in samples]
-        except (msgspec.DecodeError, KeyError, RecursionError):
-            return None
+    def _parse_regular(self, data: bytes) -> list[Cells]:
+        """The columns, if each line is one flat sample with the known keys and types."""
+        if self._shape is list:
+            values = np.array(_decode_lists(data), np.float64)
+            return list(values.T) if values.shape[1:] == (len(self._keys),) and all(self._is_number) else []
+        table = arrow_json.read_json(
+            pa.BufferReader(data),
+            arrow_json.ReadOptions(use_threads=False, block_size=len(data) + 1),
+            arrow_json.ParseOptions(self._schema, unexpected_field_behavior="error"),
+        )
+        if len(table) != count_lines(data) or b"{}" in data or data.startswith(b"null") or b"\nnull" in data:
+            return []
+        columns = (column.chunk(0) for column in table.columns)
+        return [
+            to_floats(cells) if is_number else cells
+            for cells, is_number in zip(columns, self._is_number, strict=True)
+        ]
 
     def _parse_with_care(self, text: str, first: int, rows: Rows) -> list[Any]:
         unread, known = [], set(self._keys)
@@ -103,8 +111,9 @@ class JsonParser:
         return table
 
     def _convert(self, cells: Sequence[Any], column: int, rows: Rows) -> Cells:
-        if self._is_number[column] and set(map(type, cells)) <= {float, type(None)}:
-            return np.array(cells, np.float64)
+        with suppress(OverflowError):
+            if self._is_number[column] and set(map(type, cells)) <= {float, int, type(None)}:
+                return np.array(cells, np.float64)
         texts = pa.array([None if cell is None else _text(cell) for cell in cells], pa.string())
         if not self._is_number[column]:
             return texts
@@ -144,5 +153,5 @@ def _leaves(value: Any, path: str = "", depth: int = 8) -> Iterator[tuple[str, A
 
 
 def _holds_numbers(cells: list[Any], name: str) -> bool:
-    sorts = [sort for cell in cells[:100] if (sort := sort_of(str(cell))) != "missing"]
+    sorts = [sort for cell in cells if (sort := sort_of(str(cell))) != "missing"]
     return 2 * sorts.count("number") >= len(sorts) if sorts else not is_label_name(name)

@@ -15,6 +15,8 @@ from streamopn.sources.tables.table import Heading, Rows, first_rows
 
 # The columns' roles and the pace of the stamps are judged from this many cells, within these numbers of rows.
 _HEAD_CELLS, _HEAD_ROWS = 2**20, (1024, 65_536)
+# A table of up to so many cells stays in memory, and so is parsed only once.
+_KEPT_CELLS = 2**22
 
 
 class StoredTable(StoredSource):
@@ -28,11 +30,16 @@ class StoredTable(StoredSource):
         options: SourceOptions,
     ) -> None:
         most = min(max(_HEAD_CELLS // max(len(heading.names), 1), _HEAD_ROWS[0]), _HEAD_ROWS[1])
-        first: list[Rows] = []
-        head = first_rows((first.append(rows) or rows for rows in read(None)), most)  # type: ignore[func-returns-value]
-        whole = sum(rows.count for rows in first) < most
-        # A small table is parsed only once.
-        self._read = (lambda columns: first) if whole else read
+        first, cells = [], 0
+        for rows in read(None):
+            first.append(rows)
+            cells += rows.count * len(heading.names)
+            if cells > max(_KEPT_CELLS, most * len(heading.names)):
+                self._read = read
+                break
+        else:
+            self._read = lambda columns: first
+        head, whole = first_rows(first, most), cells <= most * len(heading.names)
         self._plan = plan = TablePlan(name, heading, head, options, whole=whole, reread=self._read)
         columns: list[int] = []
         assembler = Assembler(plan, [], plan.labels, on_change=columns.append)

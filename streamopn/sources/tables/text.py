@@ -14,7 +14,7 @@ from streamopn.sources.stored import reading, stream_name
 from streamopn.sources.tables.delimited import DelimitedParser
 from streamopn.sources.tables.json_lines import JsonParser, looks_like_json
 from streamopn.sources.tables.stored import StoredTable
-from streamopn.sources.tables.table import Rows
+from streamopn.sources.tables.table import Rows, count_lines
 
 READ_BYTES = 2**21
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
@@ -83,7 +83,7 @@ def open_text(path: str, options: SourceOptions) -> StoredTable:
         before = 0
         for text in pieces():
             yield table.parse(text, before, wanted)
-            before += text.count("\n")
+            before += count_lines(text.encode())
 
     head = ""
     for text in pieces():

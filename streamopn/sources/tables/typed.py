@@ -26,7 +26,7 @@ def open_parquet(path: str, options: SourceOptions) -> StoredTable:
         numbers = _numbers(schema, wanted)
         with reading(path, "Parquet"), pq.ParquetFile(path, buffer_size=2**16, pre_buffer=False) as file:
             names = [schema.names[n] for n in numbers] if len(set(schema.names)) == len(schema) else None
-            for batch in file.iter_batches(block_rows(len(schema)), columns=names, use_threads=False):
+            for batch in file.iter_batches(4 * block_rows(len(schema)), columns=names, use_threads=False):
                 yield _rows(batch.select(names or numbers), numbers)
 
     return StoredTable(stream_name(path), _heading(schema), read, options)

@@ -31,6 +31,7 @@ def save(tmp_path):
 @pytest.mark.parametrize("piece", [1500, 2**20])
 def test_each_column_finds_its_role(save, form, piece, monkeypatch):
     monkeypatch.setattr(text, "READ_BYTES", piece)
+    monkeypatch.setattr(stored, "_KEPT_CELLS", piece)
     monkeypatch.setattr(stored, "_HEAD_ROWS", (200, 200 if piece < 2000 else 1000))
     columns = {
         "index": ROWS,
