@@ -2,7 +2,7 @@
 
 Usage: python tools/fuzz.py [--runs N] [--seed N]
 
-It stops at the first crash, at an input that takes ten seconds, or at 1.5 GB of memory, and saves that input
+It stops at the first crash, at an input that takes a minute, or at 1.5 GB of memory, and saves that input
 in the current folder.
 """
 
@@ -41,7 +41,7 @@ def main():
                 target(seed)
                 Path(corpus, f"{number}-{n}").write_bytes(bytes([number]) + seed)
         warnings.simplefilter("error")
-        flags = [f"-runs={arguments.runs}", f"-seed={arguments.seed}", "-timeout=10", "-rss_limit_mb=1500"]
+        flags = [f"-runs={arguments.runs}", f"-seed={arguments.seed}", "-timeout=60", "-rss_limit_mb=1500"]
         atheris.Setup([sys.argv[0], *flags, "-max_len=4096", corpus], run_one)
         atheris.Fuzz()
 

@@ -9,7 +9,7 @@ from streamopn.model.socket_options import Access
 from streamopn.sinks.base import Sink
 from streamopn.wire.feed import FeedWriter, wants
 
-LINGER = 2.0
+_LINGER = 2.0
 # In seconds: between two details of a stream, and between two looks at what subscribers say.
 _DETAIL, _SERVE = 0.2, 0.01
 
@@ -55,4 +55,4 @@ class Feed(Sink):
         return True
 
     def close(self) -> None:
-        self._writer.close(LINGER)
+        self._writer.close(_LINGER)

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from typing import Any, Self
 
 from streamopn.model.errors import SourceError
+from streamopn.model.limits import MAX_MESSAGE_BYTES
 from streamopn.model.records import Header, Record, Status, decode
 from streamopn.model.socket_options import Access
 from streamopn.wire.feed import FeedReader
@@ -29,7 +30,7 @@ class Subscriber:
     ) -> None:
         self._reader = FeedReader(url, access or Access(), False)
         self.url, self.details = url, details
-        self._complained = False
+        self._told: set[str] = set()
 
     @property
     def connected(self) -> bool:
@@ -50,17 +51,20 @@ class Subscriber:
         deadline = time.monotonic() + timeout
         while not (arrived := self._reader.read()) and (left := deadline - time.monotonic()) > 0:
             self._reader.link.socket.poll(math.ceil(1000 * min(left, 0.1)))
-        records = []
+        records: list[Record] = []
         for _, _, data in arrived:
             try:
                 records.append(decode(data))
             except SourceError as error:
-                if not self._complained:
-                    self._complained = True
-                    records.append(
-                        Status("", "notice", f"{error}; is {self.url} the address given to --publish?")
-                    )
+                records += self._once("foreign", f"{error}; is {self.url} the address given to --publish?")
+        if self._reader.link.oversized:
+            records += self._once("large", f"records over {MAX_MESSAGE_BYTES >> 20} MiB are left out")
         return records
+
+    def _once(self, kind: str, message: str) -> list[Status]:
+        is_new = kind not in self._told
+        self._told.add(kind)
+        return [Status("", "notice", message)] * is_new
 
     def close(self) -> None:
         self._reader.link.close()
@@ -84,7 +88,16 @@ def subscribe(
 
     After `timeout` seconds without a record it raises. `key` and `server_key` open a guarded feed.
     """
-    with Subscriber(url, Access.of(access), details) as subscriber:
+    records = _records(Subscriber(url, Access.of(access), details), stay, timeout)
+    # It listens from now on, and is closed even if it is never read.
+    next(records)
+    return records
+
+
+def _records(subscriber: Subscriber, stay: bool, timeout: float | None) -> Iterator[Any]:
+    url = subscriber.url
+    with subscriber:
+        yield None
         started, heard = False, time.monotonic()
         while True:
             records = subscriber.poll(0.05)

@@ -53,7 +53,7 @@ class Incoming:
         self.closed = False
         self._ahead: list[tuple[int, int, int, Block | None, float]] = []
         self._order = itertools.count()
-        self._told: set[str] = set()
+        self._told_of_repeats = False
         self._begin(description)
         events.append(self.info)
         if resume and resume.cursor.get("layout", self.layout) == self.layout:
@@ -127,8 +127,8 @@ class Incoming:
             self.restart(self.description)
             for old in blocks:
                 self.take(old.start, old.stop, old, now, room=False)
-        elif "repeats" not in self._told:
-            self._told.add("repeats")
+        elif not self._told_of_repeats:
+            self._told_of_repeats = True
             self.events.append(Status(self.name, "notice", "the sender repeats blocks, or sends them late"))
 
     def _pass_on(self, stop: int, block: Block | None) -> None:

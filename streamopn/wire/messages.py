@@ -52,7 +52,8 @@ class Mark(Struct, omit_defaults=True):
     sample: Annotated[int, Meta(ge=-MAX_SAMPLE, le=MAX_SAMPLE)]
     label: str
     time: float | None = None
-    duration: float = 0.0
+    # msgspec leaves out only the very object that is the default. Sharing it keeps a record's bytes the same.
+    duration: float = Marker("", 0, 0, "").duration
 
 
 class _Control(Struct, tag_field="type", omit_defaults=True):

@@ -9,6 +9,8 @@ from streamopn.model.records import Marker
 from streamopn.model.source_options import SourceOptions
 from streamopn.model.stream import Block, Position, StreamEnd, StreamInfo
 from streamopn.runtime import replay as replay_module
+from streamopn.runtime.job import Job
+from streamopn.runtime.loop import run
 from streamopn.runtime.replay import replay
 from streamopn.sources.base import StoredSource
 from streamopn.sources.catalog import open_source
@@ -176,8 +178,27 @@ def test_run_on_a_replay_gives_the_bytes_of_run_on_the_file(recordings, start, u
         assert any("waiting for" in line for line in first.stderr)
         second = start(*commands[not receiver_first])
         sender, receiver = (second, first) if receiver_first else (first, second)
-        assert receiver.communicate(timeout=120)[0] == expected
-        assert receiver.returncode == sender.wait(30) == 0
+        # A pipe that nobody reads holds the receiver up.
+        begun = receiver.stdout.readline()
+        time.sleep(3 * receiver_first)
+        assert begun + receiver.stdout.read() == expected
+        assert receiver.wait(30) == sender.wait(30) == 0
+
+
+@pytest.mark.parametrize(
+    "file",
+    ["edf/S003R01.edf", "muse/muselsl_ssvep_*.csv", "xdf/clock_resets.xdf", "industrial/skab_valve1_0.csv"],
+)
+def test_real_files_give_the_same_records_over_a_socket(recordings, url, tmp_path, file):
+    (path,) = recordings.glob(file)
+    run(Job.of(path, {"out": tmp_path / "file.jsonl"}))
+    with open_source(path, SourceOptions()) as source, replaying(source, url, chunk=100):
+        run(Job.of(url, {"out": tmp_path / "socket.jsonl"}))
+    expected, found = ((tmp_path / f"{name}.jsonl").read_text() for name in ("file", "socket"))
+    assert found.splitlines() == expected.splitlines()
+    if path.suffix == ".edf":
+        plv = statistics.median(frame["sync"][0]["mean_plv"] for frame in parse(found, "frame"))
+        assert plv == pytest.approx(0.35, abs=0.04)
 
 
 @pytest.mark.parametrize(("flag", "value"), [("--speed", "fast"), ("--speed", "0"), ("--chunk", "0")])

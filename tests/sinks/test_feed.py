@@ -8,7 +8,6 @@ import streamopn as so
 from streamopn.model.errors import SourceError
 from streamopn.model.records import Detail, End, Gap, Header, Marker
 from streamopn.sinks.feed import Feed
-from streamopn.sinks.relay import Relay
 from streamopn.sources.feed import Subscriber
 from streamopn.wire import feed as wire_feed
 from tests.support import cli, parse, wait_until
@@ -66,35 +65,25 @@ def test_a_subscriber_outlives_its_engine(url):
             wait_until(lambda: subscriber.poll() or not subscriber.connected)
 
 
-def test_a_relay_joins_feeds_and_passes_wishes_for_details_up(url, monkeypatch):
+def test_details_are_made_for_the_streams_that_someone_wants_while_they_do(url, monkeypatch):
     monkeypatch.setattr(wire_feed, "_LEASE", 0.5)
-    with Feed("tcp://127.0.0.1:*") as one, Feed("tcp://127.0.0.1:*") as two, Relay(url) as relay:
-        turns = one.flush, two.flush, lambda: relay.pump(0.01)
-        for feed, name in ((one, "a"), (two, "b")):
-            feed.write([header(name)])
-            relay.connect(feed.url)
-        assert not two.wants_detail("b")
+    with Feed(url) as feed, Subscriber(url) as other:
         with Subscriber(url, details=["b"]) as subscriber:
-            assert sorted(record.stream for record in collect(subscriber, 2, *turns)) == ["a", "b"]
-            wait_until(lambda: collect(subscriber, 0, *turns) or two.wants_detail("b"))
-            assert sum(two.wants_detail("b") for _ in range(100)) <= 1 and not one.wants_detail("a")
-            relay.disconnect(one.url)
-            one.write([Gap("a", 1, 1)])
-            two.write([detail := Detail("b", 1, 0.1, [], [], [], [], 0.1)])
-            assert collect(subscriber, 1, *turns) == [detail]
-
-        def lapsed():
-            for turn in turns:
-                turn()
-            time.sleep(0.25)
-            return not two.wants_detail("b")
-
-        wait_until(lapsed, 30)
+            feed.write([header("a"), header("b")])
+            assert not feed.wants_detail("a")
+            assert collect(subscriber, 2, feed.flush) == collect(other, 2, feed.flush)
+            wait_until(lambda: collect(subscriber, 0, feed.flush) or feed.wants_detail("b"))
+            assert sum(feed.wants_detail("b") for _ in range(100)) <= 1 and not feed.wants_detail("a")
+            feed.write([detail := Detail("b", 1, 0.1, [], [], [], [], 0.1), Gap("a", 1, 1)])
+            assert collect(subscriber, 2) == [detail, Gap("a", 1, 1)] and collect(other, 1) == [
+                Gap("a", 1, 1)
+            ]
+        wait_until(lambda: feed.flush() or time.sleep(0.25) or not feed.wants_detail("b"), 30)
 
 
 def test_a_stuck_subscriber_costs_bounded_memory_and_others_carry_on(url, monkeypatch):
     monkeypatch.setattr(wire_feed, "QUEUED_BYTES", 2**24)
-    monkeypatch.setattr("streamopn.sinks.feed.LINGER", 0.1)
+    monkeypatch.setattr("streamopn.sinks.feed._LINGER", 0.1)
     large, process = Marker("a", 0, 0.0, "x" * 2**19), psutil.Process()
     with zmq.Context() as context, context.socket(zmq.SUB) as stuck, Feed(url) as feed:
         stuck.rcvhwm = 1

@@ -146,6 +146,14 @@ def test_one_odd_message_is_rejected_and_a_lasting_change_begins_a_new_stream(ur
     assert (only(Block, events)[-1].start, only(Block, events)[-1].values.tolist()) == (0, [[5], [6], [7]])
 
 
+def test_a_greeting_or_a_topic_without_signal_does_not_stop_the_stream(url):
+    chatter = [[b"log", b'{"message": "all is well"}']] * 10
+    with sending(url, [b'{"hello": "world"}', b"[1, 2]", *chatter]):
+        events = receive(url, until=lambda events: len(only(Rejected, events)) == 2, rate=1)
+    assert values(events).tolist() == [[1, 2]]
+    assert [each.count for each in only(Rejected, events)] == [1, 10]
+
+
 def test_a_resumed_stream_carries_on_after_a_break(url):
     with sending(url, [b"[1, 2]"]):
         (block,) = only(Block, receive(url, until=1, rate=1, resume={"stream": Position(70)}))

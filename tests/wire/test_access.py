@@ -14,7 +14,6 @@ from streamopn.model.source_options import SourceOptions
 from streamopn.model.stream import Block
 from streamopn.runtime.replay import replay
 from streamopn.sinks.feed import Feed
-from streamopn.sinks.relay import Relay
 from streamopn.sources.catalog import open_source
 from streamopn.sources.feed import Subscriber
 from streamopn.wire.link import Link
@@ -77,24 +76,14 @@ def test_only_listed_clients_reach_a_replay(url, keys):
         assert len(values(receive(url, **client(keys, "friend")))) == 10
 
 
-def test_only_listed_clients_reach_a_feed_or_a_relay(url, keys):
-    header, friend = Header("a", 1, ["a"], 10.0, {}, []), Access.of(client(keys, "friend"))
-    with (
-        Feed("tcp://127.0.0.1:*", Access.of(server(keys))) as feed,
-        Relay(url, Access.of(server(keys)), friend) as relay,
-    ):
+def test_only_listed_clients_reach_a_feed(url, keys):
+    header = Header("a", 1, ["a"], 10.0, {}, [])
+    with Feed(url, Access.of(server(keys))) as feed:
         feed.write([header])
-        relay.connect(feed.url)
-
-        def turn():
-            feed.flush()
-            relay.pump(0)
-
-        for guarded in (feed.url, url):
-            assert_shut_out(zmq.XSUB, guarded, keys, b'{"details": true}', turn)
+        assert_shut_out(zmq.XSUB, url, keys, b'{"details": true}', feed.flush)
         assert not feed.wants_detail("a")
-        with Subscriber(url, friend) as subscriber:
-            assert wait_until(lambda: turn() or subscriber.poll(0.01)) == [header]
+        with Subscriber(url, Access.of(client(keys, "friend"))) as subscriber:
+            assert wait_until(lambda: feed.flush() or subscriber.poll(0.01)) == [header]
         with pytest.raises(SourceError, match="refuses the connection"):
             next(so.subscribe(url, timeout=30))
 

@@ -136,11 +136,11 @@ class ArrayReader(Reader):
             self._reject_unlike()
         self._unlike.append(values)
         if not self._width or len(self._unlike) == CHANGE_AFTER:
+            waiting, self._unlike = self._unlike, []
             self.begin(self._describe(values, shape, is_complex))
             self._width = width
-            for each in self._unlike:
+            for each in waiting:
                 self._pass_on(each)
-            self._unlike = []
 
     def _reject_unlike(self) -> None:
         reason = f"samples of {self._unlike[0].shape[1]} channels, in a stream of {self._width}"

@@ -16,6 +16,7 @@ class Reader:
     def __init__(self, name: str, options: SourceOptions, resume: Position | None, events: list[Any]) -> None:
         self.name, self.options, self.events = name, options, events
         self._resume = resume
+        self.has_begun = False
         # The next sample, and whether a break comes before it.
         self.next, self.broken = 0, False
 
@@ -25,7 +26,11 @@ class Reader:
         same = self._resume is not None and self._resume.cursor in ({}, notes)
         self.next = self._resume.sample if self._resume and same else 0
         self.broken, self._resume = self.next > 0, None
+        self.has_begun = True
         self.events += info, Cursor(self.name, notes)
 
     def flush(self, now: float) -> None:
         """Called after each batch of messages, and while none arrive."""
+
+    def abandon(self, reason: str) -> None:
+        """Count what waits as rejected."""

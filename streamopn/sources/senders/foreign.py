@@ -2,11 +2,12 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
 import msgspec
 
+from streamopn.model.errors import SourceError
 from streamopn.model.limits import MAX_STREAMS
 from streamopn.model.records import Status
 from streamopn.model.source_options import SourceOptions
@@ -45,17 +46,29 @@ class Foreign:
         for frames in messages:
             try:
                 self._take(frames)
-            except MalformedError as error:
+            except SourceError as error:
+                self._raise_if_alone(error)
                 self._events.append(Rejected(None, str(error)))
-        for reader in self._touched.values():
-            reader.flush(now)
+        self._flush(self._touched.values(), now)
         self._touched.clear()
 
     def tick(self, now: float, *, interrupted: bool) -> None:
-        for reader in self._readers.values():
-            reader.flush(now)
+        self._flush(self._readers.values(), now)
         if interrupted:
             self._interrupted.update(self._readers)
+
+    def _flush(self, readers: Iterable[Reader], now: float) -> None:
+        for reader in readers:
+            try:
+                reader.flush(now)
+            except SourceError as error:
+                self._raise_if_alone(error)
+                reader.abandon(str(error))
+
+    def _raise_if_alone(self, error: SourceError) -> None:
+        """A stream with no rate or no signal needs the user's attention, but must not stop others."""
+        if not (isinstance(error, MalformedError) or any(each.has_begun for each in self._readers.values())):
+            raise error
 
     def _take(self, frames: list[bytes]) -> None:
         data = frames[-1]
@@ -128,6 +141,9 @@ class Foreign:
 
     def _reader(self, name: str, kind: type[R]) -> R | None:
         reader = self._readers.get(name)
+        if type(reader) is ObjectReader and kind is not ObjectReader and not reader.has_begun:
+            self._readers.pop(name).abandon("an object among messages of another format")
+            reader = None
         if reader is None:
             if not self._wanted(name):
                 return None

@@ -70,6 +70,11 @@ class ObjectReader(Reader):
         elif self._table and self._since and now - self._since > _QUIET_SECONDS:
             self._pass_on(self._table[1].clock.flush())
 
+    def abandon(self, reason: str) -> None:
+        if self._lines:
+            self.events.append(Rejected(None, reason, len(self._lines)))
+        self._lines, self._keys, self._since = [], set(), None
+
     def _plan(self) -> None:
         lines = [line.decode() for line in self._lines[:_HEAD_ROWS]]
         parser = JsonParser(self.name, lines, None)
