@@ -206,7 +206,7 @@ def _phases(plan: Plan, band: Band | None) -> Phases:
     if band is None:
         return _GIVEN[settings.phase](channels)
     phases = _FILTERED[settings.phase](
-        channels, plan.rate, band, settings.notch, settings.reference or "none"
+        channels, plan.rate, band, notch=settings.notch, reference=settings.reference
     )
     # In less time, no two signals of the band can drift apart, so all would seem locked.
     shortest = 2 / (band[1] - band[0])

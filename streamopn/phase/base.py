@@ -9,7 +9,7 @@ from streamopn.model.arrays import Complexes, Floats, as_block, whole_number
 from streamopn.model.state import Stateful
 
 # Input that needs converting is taken in pieces that stay in the processor's cache.
-_PIECE_VALUES = 2**15
+PIECE_VALUES = 2**15
 
 
 class Phases(Stateful, ABC):
@@ -30,7 +30,7 @@ class Phases(Stateful, ABC):
         """
         block, every = as_block(block, self.channels), whole_number("every", every)
         rows = np.empty((self.rows_among(len(block), every), self.outputs), np.complex128)
-        length, written = max(_PIECE_VALUES // self.channels, 16), 0
+        length, written = max(PIECE_VALUES // self.channels, 16), 0
         for start in range(0, len(block), length):
             piece = block[start : start + length]
             if piece.dtype != np.float64 or not piece.flags.carray:

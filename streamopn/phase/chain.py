@@ -44,8 +44,8 @@ FEEDBACK, WEIGHTS, NOTCHES = 9, 19, 39
 # from white noise, per unit of power in the band.
 B1, A1, A2, LEAK, WHITE_SHARE, PER_SECTION = range(6)
 
-REASONS = ("missing", "flat", "settling", "hum")
-_MISSING, _FLAT, _SETTLING, _HUM = range(4)
+REASONS = ("missing", "flat", "settling", "hum", "reference")
+_MISSING, _FLAT, _SETTLING, _HUM, _REFERENCE = range(5)
 
 # The input fades in until an age of 1, and the gate learns its size meanwhile and a little longer.
 _LEARNING_AGE, _SETTLING_AGE = 2.0, 3.25
@@ -299,8 +299,9 @@ def _emit(states: Floats, constants: Floats, row: Complexes) -> None:
         # What is left of a channel that is the average is rounding.
         least = 1e-24 * (mean.real**2 + mean.imag**2)
         for n in range(len(row)):
-            value = row[n] - mean
-            row[n] = value if value.real**2 + value.imag**2 >= least else complex(np.nan, np.nan)
+            row[n] -= mean
+            if row[n].real ** 2 + row[n].imag ** 2 < least:
+                row[n], states[n // LANES, REASON + n % LANES] = complex(np.nan, np.nan), _REFERENCE
 
 
 @kernel

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numba import uint64
 from numpy.typing import ArrayLike
 
 from streamopn.model.arrays import Complexes, Floats, as_block, whole_number
@@ -10,13 +11,14 @@ from streamopn.model.errors import InputError
 from streamopn.model.kernel import kernel
 from streamopn.model.limits import MAX_CHANNELS, check_memory
 from streamopn.model.state import Stateful
+from streamopn.phase.base import PIECE_VALUES
 
 # Rows of the sums: turns beyond the expected, steps, backward steps, amplitudes, and samples with a phase.
 _TURNS, _STEPS, _BACKWARD, _AMPLITUDE, _KNOWN = range(5)
 # Rows of the results.
 FREQUENCY, AMPLITUDE, COHERENCE_INDEX = range(3)
-# After the ring's slots come the sum since it was last folded, and the previous sample.
-_RECENT, _PREVIOUS = -2, -1
+# After the ring's slots comes the sum since it was last folded.
+_RECENT = -1
 
 
 class Rotation(Stateful):
@@ -32,7 +34,7 @@ class Rotation(Stateful):
     (array([0.75]), array([0.25]))
     """
 
-    _saved = ("_sums", "_seen")
+    _saved = ("_sums", "_last", "_seen")
 
     def __init__(self, channels: int, rate: float, window: int | None = None, near: float = 0.0) -> None:
         self.channels = whole_number("channels", channels, 1, MAX_CHANNELS)
@@ -42,7 +44,9 @@ class Rotation(Stateful):
         self.rate, self._expected = float(rate), near / rate
         slots = self.window or 0
         check_memory(40 * slots * self.channels, f"a window of {slots:,} phases")
-        self._sums = np.zeros((slots + 2, 5, self.channels))
+        self._sums = np.zeros((slots + 1, 5, self.channels))
+        # The latest phases, in turns.
+        self._last = np.full(self.channels, np.nan)
         self._seen = 0
 
     def update_many(self, block: ArrayLike) -> None:
@@ -51,7 +55,9 @@ class Rotation(Stateful):
         if block.dtype.kind != "c":
             with np.errstate(invalid="ignore"):
                 block = np.exp(1j * block.astype(np.float64))
-        self.take(np.require(block, np.complex128, ["C", "A", "W"]))
+        length = max(PIECE_VALUES // self.channels, 1)
+        for start in range(0, len(block), length):
+            self.take(np.array(block[start : start + length], np.complex128, order="C"))
 
     def update(self, sample: ArrayLike) -> None:
         """Take one value for each channel."""
@@ -59,12 +65,12 @@ class Rotation(Stateful):
 
     def take(self, analytic: Complexes) -> None:
         """`update_many` for C-contiguous complex128, unchecked."""
-        _add(analytic, self._sums, self._seen, self._expected)
+        _add(analytic, self._sums, self._last, self._seen, self._expected)
         self._seen += len(analytic)
 
     def interrupt(self) -> None:
         """Count no step from the last sample to the next."""
-        self._sums[_PREVIOUS] = 0
+        self._last[:] = np.nan
 
     def results(self) -> Floats:
         """The rows FREQUENCY, AMPLITUDE and COHERENCE_INDEX at once."""
@@ -103,53 +109,49 @@ def _turns(y: float, x: float) -> float:
     return -turns if y < 0 else turns
 
 
-@kernel(fastmath={"contract"})
-def _add(analytic: Complexes, sums: Floats, seen: int, expected: float) -> None:
+@kernel
+def _add(analytic: Complexes, sums: Floats, last: Floats, seen: int, expected: float) -> None:
     """Sums are never subtracted, so an outlier leaves no trace once it is gone.
 
     Each time round, the ring is folded so that a slot sums itself and all later ones.
     """
-    slots, channels = len(sums) - 2, sums.shape[2]
-    entry, recent = np.empty((5, channels)), sums[_RECENT].reshape(-1)
-    last_turn, last_known, flat = sums[_PREVIOUS, 0], sums[_PREVIOUS, 1], entry.reshape(-1)
+    slots, channels = len(sums) - 1, len(last)
+    values = analytic.reshape(analytic.size)
+    turns, sizes = np.empty(len(values)), np.empty(len(values))
+    for n in range(len(values)):
+        x, y = values[n].real, values[n].imag
+        size = np.sqrt(x * x + y * y)
+        known = (size > 0) & (size < np.inf)
+        turns[n], sizes[n] = _turns(y, x) if known else np.nan, size if known else 0.0
+    # Without a window there is no ring, and every entry goes to the recent sum alone.
+    entries = sums if slots else np.empty((1, 5, channels))
     for t in range(len(analytic)):
-        row = analytic[t]
+        slot = (seen + t) % slots if slots else 0
         for c in range(channels):
-            x, y = row[c].real, row[c].imag
-            size = np.sqrt(x * x + y * y)
-            known = (size > 0) & (size < np.inf)
-            entry[_TURNS, c] = _turns(y, x)
-            entry[_AMPLITUDE, c], entry[_KNOWN, c] = size if known else 0.0, 1.0 if known else 0.0
-        for c in range(channels):
-            turn, steps = entry[_TURNS, c], entry[_KNOWN, c] * last_known[c]
-            beyond = turn - last_turn[c] - expected
+            turn, size = turns[uint64(t * channels + c)], sizes[uint64(t * channels + c)]
+            beyond = turn - last[c] - expected
             beyond -= np.rint(beyond)
-            last_turn[c], last_known[c] = turn, entry[_KNOWN, c]
-            entry[_TURNS, c], entry[_STEPS, c] = beyond if steps else 0.0, steps
-            entry[_BACKWARD, c] = steps if beyond + expected < -1e-9 else 0.0
-        for n in range(len(flat)):
-            recent[n] += flat[n]
-        if slots:
-            slot = (seen + t) % slots
-            stored = sums[slot].reshape(-1)
-            for n in range(len(flat)):
-                stored[n] = flat[n]
-            if slot == slots - 1:
-                _fold(sums.reshape(-1), slots, len(flat))
+            last[c], stepped = turn, beyond == beyond
+            entries[slot, _TURNS, c], entries[slot, _STEPS, c] = beyond if stepped else 0.0, stepped
+            entries[slot, _BACKWARD, c] = beyond + expected < -1e-9
+            entries[slot, _AMPLITUDE, c], entries[slot, _KNOWN, c] = size, size > 0
+        _add_slot(sums, slots, entries, slot)
+        if slot == slots - 1:
+            for earlier in range(slots - 2, -1, -1):
+                _add_slot(sums, earlier, sums, earlier + 1)
+            sums[slots] = 0.0
 
 
-@kernel
-def _fold(sums: Floats, slots: int, size: int) -> None:
-    for slot in range(slots - 2, -1, -1):
-        this, later = sums[slot * size :], sums[(slot + 1) * size :]
-        for n in range(size):
-            this[n] += later[n]
-    sums[slots * size : (slots + 1) * size] = 0.0
+@kernel(inline="always")
+def _add_slot(sums: Floats, slot: int, others: Floats, other: int) -> None:
+    for row in range(5):
+        for c in range(sums.shape[2]):
+            sums[slot, row, c] += others[other, row, c]
 
 
 @kernel
 def _results(sums: Floats, seen: int, expected: float, rate: float, results: Floats) -> None:
-    slots = len(sums) - 2
+    slots = len(sums) - 1
     oldest = seen % slots if slots else 0
     # The step into the window's oldest sample comes from outside it.
     old_steps, old_samples = 1.0 if oldest + 1 < slots else 0.0, 1.0 if slots else 0.0

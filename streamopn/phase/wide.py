@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import scipy.fft
@@ -42,15 +43,8 @@ class HilbertPhase(Phases):
     _saved = ("sample", "_cleaner", "_history", "_ready")
     _derivative = False
 
-    def __init__(
-        self,
-        channels: int,
-        rate: float,
-        band: str | Sequence[float],
-        notch: float | Sequence[float] | None = None,
-        reference: str = "none",
-    ) -> None:
-        self._cleaner = cleaner = _CleanSteps(channels, rate, band, notch, reference)
+    def __init__(self, channels: int, rate: float, band: str | Sequence[float], **options: Any) -> None:
+        self._cleaner = cleaner = _CleanSteps(channels, rate, band, **options)
         self.channels = self.outputs = cleaner.channels
         self.rate, self.band = cleaner.rate, cleaner.band
         self.thinning = max(int(self.rate / (12 * self.band[1])), 1)
@@ -105,7 +99,7 @@ class HilbertPhase(Phases):
 class CurvaturePhase(HilbertPhase):
     """The velocity dx/dt + i·dy/dt of the analytic signal, per second (Eq. 11 of Zhang et al. 2017).
 
-    Its angle keeps turning forwards where the signal has no single centre of rotation.
+    Its angle needs no single centre of rotation, but it weighs harmonics and noise more.
 
     >>> time = np.arange(4000) / 10
     >>> velocity = CurvaturePhase(channels=1, rate=10, band=(0.02, 2)).transform(np.cos(2 * time))

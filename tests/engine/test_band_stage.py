@@ -32,7 +32,11 @@ KINDS = [
         21.5,
     ),
     ({"band": (2, 9), "phase": "hilbert"}, lambda: HilbertPhase(5, RATE, (2, 9)), 0),
-    ({"band": (4, 40), "phase": "curvature", "notch": ()}, lambda: CurvaturePhase(5, RATE, (4, 40), ()), 0),
+    (
+        {"band": (4, 40), "phase": "curvature", "notch": ()},
+        lambda: CurvaturePhase(5, RATE, (4, 40), notch=()),
+        0,
+    ),
     ({"phase": "angles"}, lambda: AnglePhase(5), 0),
 ]
 # In samples: a prime window, which no thinning divides, and a hop longer than the window.

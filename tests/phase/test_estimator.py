@@ -175,7 +175,9 @@ def test_the_average_leaves_out_loud_flat_and_missing_channels():
 
 
 def test_nothing_is_left_of_channels_that_equal_their_average():
-    assert np.isnan(alpha(np.tile(noise(channels=1), 3), reference="average")).all()
+    phase = PhaseEstimator(3, RATE, "alpha", reference="average")
+    assert np.isnan(phase.transform(np.tile(noise(channels=1), 3))).all()
+    assert phase.reason(0) == "reference"
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,6 @@ import numpy as np
 from scipy import signal
 
 import streamopn as so
-from streamopn.phase.rotation import Rotation
-from streamopn.phase.wide import HilbertPhase
 from streamopn.simulate import samples
 
 from .harness import Row, best
@@ -94,6 +92,9 @@ def plv_rows(channels, seconds, rate=1000, window=4, hop=0.1, notch=(50, 60), fo
 def whole_signal_rows(seconds):
     stream = eeg(64, 1000, 20)
     butterworth = signal.butter(4, BAND, "bandpass", fs=1000, output="sos")
+    causal = so.PhaseEstimator(64, 1000, BAND).transform(stream)[2200:]
+    offline = signal.hilbert(signal.sosfiltfilt(butterworth, stream.T)).T[2000:-200]
+    assert abs(np.vdot(causal, offline)) > 0.9 * np.linalg.norm(causal) * np.linalg.norm(offline)
     yield Row(
         "Analytic signal of every sample, 64 channels, 20 s",
         best(lambda: so.PhaseEstimator(64, 1000, BAND).transform(stream), seconds),
@@ -108,13 +109,13 @@ def whole_signal_rows(seconds):
     rosslers = samples("rossler3", seconds=3000, seed=1)
     yield Row(
         "Wide-band Hilbert phase, 3 channels, 300,000 samples",
-        best(lambda: HilbertPhase(3, 100, (0.02, 2)).transform(rosslers), seconds),
+        best(lambda: so.HilbertPhase(3, 100, (0.02, 2)).transform(rosslers), seconds),
         remark="causal, where scipy's hilbert needs the whole signal",
     )
     analytic = signal.hilbert(rosslers, axis=0)
 
     def ours():
-        rotation = Rotation(3, 100)
+        rotation = so.Rotation(3, 100)
         rotation.update_many(analytic)
         return rotation.mean_frequency, rotation.coherence_index
 
