@@ -25,8 +25,12 @@ from streamopn.sync.chance import chance_plv
 from streamopn.sync.clusters import Clusters, trim
 from streamopn.sync.significant import significant_clusters
 
-_GIVEN: dict[str, Any] = {"angles": AnglePhase, "pairs": PairPhase}
-_FILTERED: dict[str, Any] = {"band": PhaseEstimator, "hilbert": HilbertPhase, "curvature": CurvaturePhase}
+_GIVEN: dict[str | None, Any] = {"angles": AnglePhase, "pairs": PairPhase}
+_FILTERED: dict[str | None, Any] = {
+    "band": PhaseEstimator,
+    "hilbert": HilbertPhase,
+    "curvature": CurvaturePhase,
+}
 
 
 def band_stages(plan: Plan) -> list["BandStage"]:

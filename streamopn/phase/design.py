@@ -51,18 +51,14 @@ def checked(
     return (low, high), notches, settings.reference == "average"
 
 
-def response_time(band: Band) -> float:
-    """The seconds that a band's filters take to respond, of which their other times are multiples."""
-    return max(1 / (band[1] - band[0]), 0.25 / band[0])
-
-
 @lru_cache(maxsize=256)
 def design(rate: float, band: Band, notches: tuple[float, ...], average: bool, steps: bool) -> Design:
     """With `steps`, the chain puts out its cleaned differences instead of the analytic signal."""
     low, high = band
     width, centre = high - low, (low + high) / 2
     tick = max(int(rate / (_TICKS_PER_BANDWIDTH * width)), 1)
-    unit = response_time(band) * rate
+    # The response time, in samples: the chain counts its ages in these.
+    unit = rate * max(1 / width, 0.25 / low)
 
     def delay(frequency: float) -> complex:
         return np.exp(-2j * np.pi * frequency / rate)
@@ -92,15 +88,11 @@ def design(rate: float, band: Band, notches: tuple[float, ...], average: bool, s
     gain = 2 / (response(centre) * passed)
     # Partial fractions: the complex band-pass becomes four real resonators, read out only when needed.
     zero = -1 / delay(centre)
-    residues = [
-        np.prod(1 - zero / np.full(4, p)) / np.prod(1 - np.delete(poles, k) / p) for k, p in enumerate(poles)
-    ]
     direct = np.prod(zero / poles)
-    weights = [
-        direct,
-        -direct,
-        *(w for r, p in zip(residues, poles, strict=True) for w in (r, -r * p.conjugate())),
-    ]
+    weights = [direct, -direct]
+    for k, pole in enumerate(poles):
+        residue = (1 - zero / pole) ** 4 / np.prod(1 - np.delete(poles, k) / pole)
+        weights += [residue, -residue * pole.conjugate()]
     feedback = [(2 * p.real, -(abs(p) ** 2)) for p in (high_poles[0], *poles)]
 
     constants = np.zeros(chain.NOTCHES + chain.PER_SECTION * len(sections))
