@@ -63,10 +63,12 @@ class Engine(Stateful):
     ) -> None:
         info = StreamInfo(name=stream, channels=channel_names(channels), rate=float(rate))
         self.plan = plan = make_plan(info, Settings.of(settings))
-        self._levels, self._ordinal, self._bands = LevelStage(plan), OrdinalStage(plan), band_stages(plan)
+        # The ordinal stage fills its memory at once, so it comes after whatever else may refuse the plan.
+        self._levels, self._bands = LevelStage(plan), band_stages(plan)
+        self.header = make_header(plan, [band.thinning for band in self._bands])
+        self._ordinal = OrdinalStage(plan)
         self._stages: list[Stage] = [self._levels, self._ordinal, *self._bands]
         self._traces: Traces | None = None
-        self.header = make_header(plan, [band.thinning for band in self._bands])
         self._alerts = None
         if plan.settings.alerts or plan.settings.threshold:
             from streamopn.engine.alerts import Alerts  # river is slow to import

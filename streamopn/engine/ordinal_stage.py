@@ -30,9 +30,6 @@ class OrdinalStage(Stage):
         self._plan = plan
         self._asked = {name: ORDINAL_MEASURES[name] for name in settings.measure if name in ORDINAL_MEASURES}
         self._smoother = Smoother(channels, settings.smooth, plan.rate) if settings.smooth else None
-        self._networks = GroupNetworks(
-            channels, plan.groups, window, settings.order, settings.delay, settings.ties
-        )
         self._patterns = ChannelPatterns(channels, window, order, delay, "weighted_entropy" in self._asked)
         self._other_delays = {
             name: ChannelPatterns(channels, window, order, other, copies=1 + len(others))
@@ -40,6 +37,9 @@ class OrdinalStage(Stage):
         }
         lengths = (2 * window, window + self._patterns.span) if "js_distance" in self._asked else ()
         self._longer = [ChannelPatterns(channels, length, order, delay) for length in lengths]
+        self._networks = GroupNetworks(
+            channels, plan.groups, window, settings.order, settings.delay, settings.ties
+        )
         self._tallies = Tallies(
             channels, [self._networks, self._patterns, *self._other_delays.values(), *self._longer]
         )

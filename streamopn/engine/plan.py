@@ -24,12 +24,6 @@ def make_plan(info: StreamInfo, settings: Settings) -> Plan:
         )
     if phase not in ("band", *GIVEN_PHASES) and not bands:
         raise InputError(f"the {phase} phase needs a wide band: add one, such as --band 0.02-2")
-    for low, high in bands:
-        if high >= rate / 2:
-            raise InputError(
-                f"band {low:g}-{high:g} Hz reaches the Nyquist frequency, {rate / 2:g} Hz at a rate of "
-                f"{rate:g} Hz: choose a lower band, or check the rate"
-            )
     window = settings.window or _default_window(bands, rate, wide=phase != "band")
     hop = settings.hop or max(window / 20, 1 / rate)
     recluster = settings.recluster or max(window / 10, 1 / rate)

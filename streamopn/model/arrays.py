@@ -36,6 +36,11 @@ def as_block(values: ArrayLike, channels: int, *, allow_complex: bool = False) -
     raise InputError(f"expected an array of shape (samples, {channels}), got {block.shape}: {remedy}")
 
 
+def for_kernel(array: np.ndarray, dtype: type) -> np.ndarray:
+    """`array` in the one form that a kernel is compiled for; a copy only if need be."""
+    return array if array.dtype == dtype and array.flags.carray else np.array(array, dtype, order="C")
+
+
 def whole_number(name: str, value: object, least: int = 1, most: int | None = None) -> int:
     """`value` as an int, if it is a whole number in range."""
     if type(value) is int:

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 from numpy.typing import ArrayLike
 
-from streamopn.model.arrays import Complexes, Floats, as_block, whole_number
+from streamopn.model.arrays import Complexes, Floats, as_block, for_kernel, whole_number
 from streamopn.model.state import Stateful
 
 # Input that needs converting is taken in pieces that stay in the processor's cache.
@@ -32,9 +32,7 @@ class Phases(Stateful, ABC):
         rows = np.empty((self.rows_among(len(block), every), self.outputs), np.complex128)
         length, written = max(PIECE_VALUES // self.channels, 16), 0
         for start in range(0, len(block), length):
-            piece = block[start : start + length]
-            if piece.dtype != np.float64 or not piece.flags.carray:
-                piece = np.array(piece, np.float64, order="C")
+            piece = for_kernel(block[start : start + length], np.float64)
             written += self.write(piece, every, rows[written:])
         return rows
 

@@ -7,11 +7,6 @@ from streamopn.model.arrays import Bools, Floats
 from streamopn.model.errors import InputError
 
 
-def for_kernel(array: np.ndarray, dtype: type) -> np.ndarray:
-    """`array` in the one form that a kernel is compiled for; a copy only if need be."""
-    return array if array.dtype == dtype and array.flags.carray else np.array(array, dtype, order="C")
-
-
 def as_mask(chosen: ArrayLike | None, channels: int) -> Bools:
     """Which channels to take; None is all of them."""
     mask = np.ones(channels, bool) if chosen is None else np.array(chosen)

@@ -24,7 +24,7 @@ class CorrelationMatrix(RunningSums):
 
     @property
     def correlation(self) -> Floats:
-        return square(by_offset(self._pairs, self._own, self.usable, self.samples, False))
+        return square(by_offset(self._pairs, self._own, self.usable, self.samples, False), self.channels)
 
     @property
     def signals(self) -> Floats:

@@ -3,12 +3,12 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from streamopn.model.arrays import Bools, Floats, as_block, whole_number
+from streamopn.model.arrays import Bools, Floats, as_block, for_kernel, whole_number
 from streamopn.model.errors import InputError
 from streamopn.model.limits import MAX_CHANNELS, check_memory
 from streamopn.model.state import Stateful
 from streamopn.sync import phasor_kernels as kernels
-from streamopn.sync.arguments import as_mask, for_kernel
+from streamopn.sync.arguments import as_mask
 from streamopn.sync.blas import one_thread
 from streamopn.sync.phasor_kernels import COUNT, EXACT_ROWS, IMAGINARY, REAL
 
@@ -93,12 +93,12 @@ class SyncMatrix(Stateful):
     @property
     def plv(self) -> Floats:
         """The phase-locking values |C|, where C is the mean of z_i · conj z_j over unit phasors z."""
-        return kernels.square(kernels.by_offset(self._totals(), self._whole, self.samples, self._all, False))
+        return kernels.matrix(self._totals(), self._whole, self.samples, self._all, False)
 
     @property
     def ciplv(self) -> Floats:
         """The corrected imaginary PLV, |Im C| / √(1 − (Re C)²), which ignores locking at zero lag."""
-        return kernels.square(kernels.by_offset(self._totals(), self._whole, self.samples, self._all, True))
+        return kernels.matrix(self._totals(), self._whole, self.samples, self._all, True)
 
     def means(self, chosen: ArrayLike | None = None) -> tuple[float, float]:
         """Mean PLV and mean ciPLV over the defined pairs; `chosen` is a mask of the channels to take."""

@@ -188,28 +188,35 @@ def means(sums: Floats, whole: int, rows: int, chosen: Bools) -> tuple[float, fl
 
 
 @kernel
-def by_offset(sums: Floats, whole: int, rows: int, chosen: Bools, lagged: bool) -> Floats:
-    """Each pair's ciPLV if `lagged`, or else its PLV."""
+def matrix(sums: Floats, whole: int, rows: int, chosen: Bools, lagged: bool) -> Floats:
+    """The matrix of ciPLV if `lagged`, or else of PLV."""
     _, offsets, channels = sums.shape
     scales = _scales(sums, whole, rows, chosen)
-    values = np.empty((offsets, channels))
+    # Rows are padded, so that a column does not fall into one set of the cache.
+    values = np.empty((offsets, channels + -channels % 32 + 16), np.float32)
     for d in range(offsets):
         for i in range(channels):
             scale = scales[i] * scales[uint64(i + d)]
             count = whole + sums[COUNT, d, i]
             defined, plv, ciplv = _pair(sums[REAL, d, i], sums[IMAGINARY, d, i], count, scale, rows)
             values[d, i] = (ciplv if lagged else plv) if defined else np.nan
-    return values
+    return square(values, channels)
 
 
 @kernel
-def square(values: Floats) -> Floats:
-    """The symmetric matrix of values that are stored by offset."""
-    offsets, channels = values.shape
-    matrix = np.empty((channels, channels))
-    for first in range(0, channels, 8):
-        for d in range(offsets):
-            for i in range(first, min(first + 8, channels)):
-                j = i + d if i + d < channels else i + d - channels
-                matrix[uint64(i), uint64(j)] = matrix[uint64(j), uint64(i)] = values[d, uint64(i)]
-    return matrix
+def square(values: np.ndarray, channels: int) -> Floats:
+    """The symmetric matrix of values that are stored by offset, in rows that may be padded."""
+    offsets, width = values.shape
+    result, flat = np.empty((channels, channels)), values.reshape(-1)
+    for i in range(channels):
+        # Channel i's partners lie ahead of it and behind it, each way wrapping around once.
+        row, ahead, behind = result[i], min(offsets, channels - i), min(offsets, i + 1)
+        for d in range(ahead):
+            row[uint64(i + d)] = flat[uint64(d * width + i)]
+        for d in range(ahead, offsets):
+            row[uint64(i + d - channels)] = flat[uint64(d * width + i)]
+        for d in range(behind):
+            row[uint64(i - d)] = flat[uint64(d * width + i - d)]
+        for d in range(behind, offsets):
+            row[uint64(i - d + channels)] = flat[uint64(d * width + i - d + channels)]
+    return result

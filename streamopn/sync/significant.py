@@ -6,10 +6,10 @@ import numpy as np
 from numba import uint64
 from numpy.typing import ArrayLike
 
-from streamopn.model.arrays import Floats, Ints
+from streamopn.model.arrays import Floats, Ints, for_kernel
 from streamopn.model.errors import InputError
 from streamopn.model.kernel import kernel
-from streamopn.sync.arguments import as_mask, for_kernel
+from streamopn.sync.arguments import as_mask
 from streamopn.sync.blas import one_thread
 from streamopn.sync.chance import (
     HALF_NORMAL,

@@ -22,4 +22,4 @@ class WpliMatrix(RunningSums):
     @property
     def wpli(self) -> Floats:
         """|Σ Im(a_i · conj a_j)| / Σ |Im(a_i · conj a_j)|; 0 for channels with no lag at all."""
-        return square(by_offset(self._pairs, self._own, self.usable, self.samples, True))
+        return square(by_offset(self._pairs, self._own, self.usable, self.samples, True), self.channels)
