@@ -1,6 +1,6 @@
 """Fuzz every decoder of outside bytes with atheris (`pip install atheris`).
 
-Usage: python tools/fuzz.py [--runs N] [--seed N]
+Usage: python tools/fuzz.py [--runs N] [--seed N] [DECODER...]
 
 It stops at the first crash, at an input that takes a minute, or at 1.5 GB of memory, and saves that input
 in the current folder.
@@ -20,22 +20,23 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 with atheris.instrument_imports(include=["streamopn"], exclude=["streamopn.sources.clock"]):
     from tests.wire.targets import SEEDS
 
-TARGETS = list(SEEDS)
-
-
-def run_one(data):
-    """The first byte chooses the decoder."""
-    if data:
-        TARGETS[data[0] % len(TARGETS)](data[1:])
-
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--runs", type=int, default=1_000_000)
     parser.add_argument("--seed", type=int, default=1)
+    decoders = {target.__name__: target for target in SEEDS}
+    parser.add_argument("decoders", nargs="*", help=f"any of {', '.join(decoders)}; default: all")
     arguments = parser.parse_args()
+    targets = [decoders[name] for name in arguments.decoders or decoders]
+
+    def run_one(data):
+        """The first byte chooses the decoder."""
+        if data:
+            targets[data[0] % len(targets)](data[1:])
+
     with tempfile.TemporaryDirectory() as corpus:
-        for number, target in enumerate(TARGETS):
+        for number, target in enumerate(targets):
             for n, seed in enumerate(SEEDS[target]):
                 # Before the clock runs, since this may compile kernels.
                 target(seed)

@@ -199,4 +199,4 @@ def test_a_slow_consumer_sees_its_lag_and_reads_only_so_far_ahead(url, monkeypat
 def test_a_push_sender_gets_a_hint(url):
     with plain_socket(zmq.PUSH, url):
         events = receive(url, until=lambda events: any("--socket pull" in each.message for each in events))
-    assert events[0].state == "waiting"
+    assert "refuses the connection" in events[-1].message
