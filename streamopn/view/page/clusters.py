@@ -25,8 +25,8 @@ def _layout(channels: tuple[str, ...], kinds: tuple[str, ...]) -> tuple[np.ndarr
         # Channels that are no electrodes line up under the head.
         others = points.count(None)
         spare = iter((np.arange(others) - (others - 1) / 2) * min(0.4, 2.2 / max(others, 1)) - 1.02j)
-        # Spread out to make room for the names, with the lowest ring on the head's outline.
-        spread = [point and complex(*point) / max(0.87, abs(complex(*point))) for point in points]
+        # Spread out to make room for the names, but for the lowest ring, which would leave the plot.
+        spread = [point and complex(*point) / max(0.9, abs(complex(*point)) / 1.07) for point in points]
         places = np.array([next(spare) if place is None else place for place in spread])
         return places, min(0.13, 0.42 / math.sqrt(count)), "scalp"
     if count <= MOST_ON_RING:
@@ -54,7 +54,8 @@ class ClustersPanel(Panel):
         )
         plot.segment("x0", "y0", "x1", "y1", source=self._spokes, color="colour", line_width=5, alpha=0.4)
         dots = plot.circle("x", "y", "radius", source=self._dots, fill_color="fill", line_color="line")
-        self._writing = write(plot, self._names, text_color=style.INK).glyph
+        self._large = write(plot, self._names, text_color=style.INK)
+        self._small = write(plot, self._names, rem=style.TINY_TEXT, text_color=style.INK)
         hover(plot, dots, "@words")
         meaning = "Channels that keep step share a colour. A larger dot takes a larger part in its cluster."
         super().__init__("clusters", "Clusters", meaning, plot, wide=False)
@@ -63,17 +64,17 @@ class ClustersPanel(Panel):
     def _channels(self, choice: Choice) -> Changes:
         header = choice.history.header
         places, radius, kind = _layout(tuple(header.channels), tuple(header.kinds))
-        most = 6 if kind == "grid" else 16 if len(places) <= 10 else 9
+        few = len(places) <= 10
+        most = 6 if kind == "grid" else 16 if few else 9
         names = [short(name, most) for name in header.channels] if len(places) <= MOST_NAMES else []
         # On a ring, the upper names go above their dots, clear of the spokes.
         sides = np.where((kind == "ring") & (places.imag > 0.3), 1j, -1j)
-        spots = (places + sides * (radius + (0.09 if len(places) <= 10 else 0.04)))[: len(names)]
+        spots = (places + sides * (radius + (0.09 if few else 0.04)))[: len(names)]
         return {
             self._head: {"data": _head() if kind == "scalp" else {"xs": [], "ys": []}},
             self._names: {"data": {"x": spots.real, "y": spots.imag, "label": names}},
-            self._writing: {
-                "text_font_size": {"value": style.TEXT if len(places) <= 10 else style.TINY_TEXT}
-            },
+            self._large: {"visible": few},
+            self._small: {"visible": not few},
         }
 
     def _draw(self, choice: Choice) -> Changes:

@@ -34,9 +34,8 @@ class MatrixPanel(Panel):
         plot.quad(left=-BAR[1], right=-BAR[0], top="start", bottom="stop", **blocks)
         plot.quad("start", "stop", "start", "stop", fill_alpha=0, line_width=2, **blocks)
         write(plot, self._values, text_color="colour")
-        small = {"text_font_size": style.SMALL_TEXT}
-        write(plot, self._names, -0.05, "at", text_align="right", **small)
-        write(plot, self._names, "at", -0.05, text_align="left", angle=math.pi / 2, **small)
+        write(plot, self._names, -0.05, "at", style.SMALL_TEXT, text_align="right")
+        write(plot, self._names, "at", -0.05, style.SMALL_TEXT, text_align="left", angle=math.pi / 2)
         strips = {"source": self._rows, "fill_color": None, "line_color": "white", "line_alpha": "ruled"}
         rows = plot.quad(left=0, right=1, top="start", bottom="stop", **strips)
         across = plot.quad(left="start", right="stop", top=0, bottom=1, **strips)

@@ -35,7 +35,7 @@ class MembershipPanel(Panel):
         plot.hbar(
             "y", 0.1, "width", source=self._names, color="white", fill_alpha=0.85, line_color=None, **names
         )
-        write(plot, self._names, 0.006, text_align="left", text_font_size=style.SMALL_TEXT, **names)
+        write(plot, self._names, 0.006, text_align="left", rem=style.SMALL_TEXT, **names)
         mapper = LinearColorMapper(PALETTE, low=-0.5, high=len(PALETTE) - 0.5)
         image = plot.image(
             "shade", "x", 0, "width", 1, source=self._image, color_mapper=mapper, level="image"

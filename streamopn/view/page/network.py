@@ -45,7 +45,8 @@ class NetworkPanel(Panel):
         nodes = plot.circle(
             "x", "y", "radius", source=self._nodes, fill_color="fill", line_color="line", line_width=1.5
         )
-        self._writing = write(plot, self._names, text_color="colour", angle="angle").glyph
+        self._inside = write(plot, self._names, rem=style.LARGE_TEXT, text_color="colour")
+        self._outside = write(plot, self._names, rem=style.TINY_TEXT, text_color="colour", angle="angle")
         hover(plot, nodes, "@words")
         hover(plot, arrows, "@words")
         meaning = (
@@ -108,13 +109,13 @@ class NetworkPanel(Panel):
             spots = places[: len(words)] * 1.32
             turns = np.angle(np.where(spots.real < -1e-9, -spots, spots))
         inks = np.where(seen, "white" if roomy else style.INK, style.GREY)[: len(words)].tolist()
-        size = style.LARGE_TEXT if roomy else style.TINY_TEXT
         return {
             self._nodes: {"data": nodes},
             self._names: {
                 "data": _floats(x=spots.real, y=spots.imag, angle=turns) | {"label": words, "colour": inks}
             },
-            self._writing: {"text_font_size": {"value": size}},
+            self._inside: {"visible": roomy},
+            self._outside: {"visible": not roomy},
         }
 
     def _draw_links(self, places: np.ndarray, links: np.ndarray, total: int, thickest: float) -> Changes:

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from bokeh.models import ColumnDataSource, HoverTool, Range1d
+from bokeh.models import ColumnDataSource, CustomJS, HoverTool, Range1d
 from bokeh.plotting import figure
 
 from streamopn.model.arrays import Complexes
@@ -45,11 +45,21 @@ def blank_plot(x_range: Range1d, y_range: Range1d, *classes: str) -> figure:
     return plot
 
 
-def write(plot: figure, source: ColumnDataSource, x: Any = "x", y: Any = "y", **options: Any) -> Any:
-    """Draw the source's `label` column."""
+def write(
+    plot: figure,
+    source: ColumnDataSource,
+    x: Any = "x",
+    y: Any = "y",
+    rem: float = style.TEXT,
+    **options: Any,
+) -> Any:
+    """Draw the source's `label` column, in type that grows with the page."""
     look = {"text_color": style.MUTED, "text_align": "center", "text_baseline": "middle"}
-    font = {"text_font": {"value": style.FONT}, "text_font_size": style.TEXT}
-    return plot.text(x, y, text="label", source=source, **look | font | options)
+    renderer = plot.text(x, y, text="label", text_font={"value": style.FONT}, source=source, **look | options)
+    # Bokeh measures text rightly only in pixels: given rem, it is off centre once the window is resized.
+    resize = "glyph.text_font_size = `${rem * parseFloat(getComputedStyle(document.body).fontSize)}px`"
+    plot.js_on_change("inner_width", CustomJS(args={"glyph": renderer.glyph, "rem": rem}, code=resize))
+    return renderer
 
 
 def hover(plot: figure, renderer: Any, tooltip: str, **options: Any) -> None:

@@ -28,9 +28,7 @@ class Rows:
         for source, colour in ((self._others, style.GREY), (self._group, style.H_T)):
             plot.line("x", "y", source=source, color=colour, line_width=width, line_join="round")
         plot.extra_x_ranges = {"card": Range1d(0, 1)}
-        write(
-            plot, self._names, 0.008, x_range_name="card", text_align="left", text_font_size=style.SMALL_TEXT
-        )
+        write(plot, self._names, 0.008, x_range_name="card", text_align="left", rem=style.SMALL_TEXT)
         strips = plot.hstrip("y0", "y1", source=self._names, fill_color=None, line_color=style.BLANK)
         hover(plot, strips, "@words", point_policy="follow_mouse")
 

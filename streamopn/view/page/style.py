@@ -14,7 +14,7 @@ RAMP = interp_palette(("#fafbfd", "#d5dcf0", "#9aa5d8", "#5f5aab", "#231560"), 1
 
 FONT = "Inter, system-ui, sans-serif"
 # In rem, so that the plots' text grows with the page on a large screen.
-LARGE_TEXT, TEXT, SMALL_TEXT, TINY_TEXT = "0.8rem", "0.72rem", "0.62rem", "0.54rem"
+LARGE_TEXT, TEXT, SMALL_TEXT, TINY_TEXT = 0.8, 0.72, 0.62, 0.54
 
 CSS = (files(__package__) / "style.css").read_text(encoding="utf-8")
 TEMPLATE = f"""
@@ -25,7 +25,7 @@ TEMPLATE = f"""
   /* As a length, it reaches Bokeh in pixels, which it needs to make room for an axis. */
   @property --bk-major-label-text-font-size {{ syntax: "<length>"; inherits: true; initial-value: 11px; }}
   html {{ font: clamp(15px, min(1.07vw, 1.9vh), 48px) {FONT}; background: {BLANK}; }}
-  body {{ --bk-major-label-text-font-size: {TEXT}; }}
+  body {{ --bk-major-label-text-font-size: {TEXT}rem; }}
 </style>
 {{% endblock %}}
 """

@@ -48,7 +48,7 @@ class TimeAxis:
         self.range = Range1d(0, 1)
         self.layers = [Layer(self._span), Layer(self._events), Layer(self._cursor, ("moment",))]
         self._plots: list[figure] = []
-        self._alerts, self._markers = columns("x", "words"), columns("x", "words", "label")
+        self._alerts, self._markers = columns("x", "words"), columns("x", "words", "label", "label_x")
         self._gaps, self._now = columns("x0", "x1", "words"), columns("x")
         day = dict.fromkeys(("minutes", "hourmin", "hours"), "%H:%M") | {"days": "%b %d"}
         second = dict.fromkeys(("seconds", "minsec"), "%H:%M:%S")
@@ -81,7 +81,7 @@ class TimeAxis:
         plot.vspan("x", source=self._now, line_color=style.INK, line_width=2, line_alpha=0.6, **card)
         if labelled:
             place = {"text_align": "left", "x_offset": 3}
-            write(plot, self._markers, y=0.95, text_font_size=style.SMALL_TEXT, **place, **card)
+            write(plot, self._markers, "label_x", 0.95, rem=style.SMALL_TEXT, **place, **card)
         for renderer in (gaps, markers, alerts):
             hover(plot, renderer, "@words", point_policy="follow_mouse", attachment="vertical")
         self._plots.append(plot)
@@ -98,15 +98,17 @@ class TimeAxis:
         history, course = choice.history, choice.history.timeline.course
         markers, gaps = history.markers.items, history.gaps.items
         times = course.place([run.first.sample for run in markers])
-        # A label is cut to the room on its right.
+        # A label is cut to the room on its right. That of the last marker to scroll out stays at the edge.
         start, end = _reach(history)
-        room = np.diff(times, append=end) * LETTERS / (end - start) * (times >= start)
+        label_times = np.maximum(times, start)
+        room = np.diff(label_times, append=end) * LETTERS / (end - start)
         alerts = {
             "x": on_axis(history, course.place([alert.sample for alert in history.alerts])),
             "words": [f"{clock_time(alert.time)}: {alert.message}" for alert in history.alerts],
         }
         marked = {
             "x": on_axis(history, times),
+            "label_x": on_axis(history, label_times),
             "words": [describe(run, history) for run in markers],
             "label": [
                 short(describe(run, history), int(min(letters, 24))) if letters >= 3 else ""
