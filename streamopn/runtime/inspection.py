@@ -4,7 +4,7 @@ import textwrap
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from typing import Any
+from itertools import zip_longest
 
 import msgspec
 from msgspec import Struct
@@ -19,7 +19,7 @@ from streamopn.sources.stored import UnknownRateError
 
 # How long to go on listening to a live source after its first stream, in case there are more; in seconds.
 _LISTEN = 1.0
-_MOST_LISTED = 1000
+_MOST_LISTED, _MOST_NOTES = 1000, 25
 
 
 class Findings(Struct, kw_only=True):
@@ -52,15 +52,14 @@ def report(
     if source.lower() == "lsl://":
         yield from _lsl_listing(as_json)
         return
-    for findings in inspect(source, options, say):
-        yield from (
-            [msgspec.json.encode(msgspec.to_builtins(findings)).decode()]
-            if as_json
-            else map(printable, _lines(findings))
-        )
+    for findings in _inspect(source, options, say):
+        if as_json:
+            yield msgspec.json.encode(findings).decode()
+        else:
+            yield from _lines(findings)
 
 
-def inspect(location: str, options: SourceOptions, say: Callable[[str], None]) -> list[Findings]:
+def _inspect(location: str, options: SourceOptions, say: Callable[[str], None]) -> list[Findings]:
     """Read a file to its end, or listen briefly to a live source."""
     try:
         return _scan(location, options, say)
@@ -91,40 +90,47 @@ def _describe(info: StreamInfo, options: SourceOptions) -> Findings:
 def _scan(location: str, options: SourceOptions, say: Callable[[str], None]) -> list[Findings]:
     streams: dict[str, Findings] = {}
     stops: dict[str, int] = {}
-    deadline = float("inf")
+    since, is_url = float("inf"), "://" in location
     with open_source(location, options) as source:
         for event in source.events({}):
             if isinstance(event, StreamInfo):
                 streams[event.name], stops[event.name] = _describe(event, options), 0
+                since = min(since, time.monotonic())
                 # A simulator has no faults to find, and perhaps no end.
-                if location.lower().startswith("sim://"):
+                if is_url and not source.live:
                     break
-                deadline = min(deadline, time.monotonic() + _LISTEN) if source.live else deadline
             elif isinstance(event, Block):
                 # What a live sender sent before we joined is no gap.
                 stop = stops[event.stream] or (event.start if source.live else 0)
                 _count(streams[event.stream], event, stop)
                 stops[event.stream] = event.stop
-            elif isinstance(event, StreamEnd) and event.stream in streams:
-                findings = streams[event.stream]
-                findings.lost += event.stop - stops[event.stream]
-                findings.samples, findings.duration = (
-                    event.stop - findings.lost,
-                    event.stop / (findings.rate or 1),
-                )
-            elif isinstance(event, Rejected) and event.stream in streams:
-                streams[event.stream].rejected += event.count
-                _note(streams[event.stream], event.reason)
-            elif isinstance(event, Status) and event.state == "notice" and event.stream in streams:
-                _note(streams[event.stream], event.message)
-            elif isinstance(event, Rejected):
-                say(event.reason)
-            elif isinstance(event, Status) and event.message:
-                say(event.message)
-            # A pipe that keeps delivering is read to its end.
-            if time.monotonic() > deadline and (event is None or location != "-"):
-                break
+            elif isinstance(event, StreamEnd):
+                # Reading on would tell the sender that its samples have been taken.
+                if is_url:
+                    break
+                found = streams[event.stream]
+                found.lost += event.stop - stops[event.stream]
+                found.samples, found.duration = event.stop - found.lost, event.stop / (found.rate or 1)
+            elif event is not None:
+                _hear(event, streams, say)
+            if source.live and (elapsed := time.monotonic() - since) > _LISTEN:
+                # A pipe that runs far ahead of real time carries a file, which is read to its end.
+                seconds = sum(stops[name] / (found.rate or 1) for name, found in streams.items())
+                if is_url or event is None or seconds < 10 * elapsed:
+                    break
     return list(streams.values())
+
+
+def _hear(event: Rejected | Status, streams: dict[str, Findings], say: Callable[[str], None]) -> None:
+    text = event.reason if isinstance(event, Rejected) else event.message
+    found = streams.get(event.stream or "")
+    if found is None or (isinstance(event, Status) and event.state != "notice"):
+        if text:
+            say(text)
+        return
+    found.rejected += event.count if isinstance(event, Rejected) else 0
+    if text not in found.notes and len(found.notes) < _MOST_NOTES:
+        found.notes.append(text)
 
 
 def _count(findings: Findings, block: Block, stop: int) -> None:
@@ -139,61 +145,45 @@ def _count(findings: Findings, block: Block, stop: int) -> None:
             findings.marker_labels[marker.label] += 1
 
 
-def _note(findings: Findings, text: str) -> None:
-    if text not in findings.notes and len(findings.notes) < 25:
-        findings.notes.append(text)
-
-
 def _lines(found: Findings) -> Iterator[str]:
-    rate = "an unknown rate" if found.rate is None else f"{found.rate:.6g} Hz"
-    yield f"{found.name}: {len(found.channels)} channel{'s' * (len(found.channels) > 1)} at {rate}"
-    rows: list[tuple[str, str]] = []
+    count, rate = len(found.channels), "an unknown rate" if found.rate is None else f"{found.rate:.6g} Hz"
+    yield printable(f"{found.name}: {count} channel{'s' * (count > 1)} at {rate}")
+    above = ""
+    for title, text in _rows(found):
+        start, above = f"  {'' if title == above else title:<11}", title
+        yield from textwrap.wrap(
+            printable(text), 100, initial_indent=start, subsequent_indent=" " * 13, break_on_hyphens=False
+        )
+
+
+def _rows(found: Findings) -> Iterator[tuple[str, str]]:
     if found.samples is not None:
-        length = f"{found.samples:,} samples" + (f", {found.duration:,.1f} s" if found.duration else "")
-        rows.append(
-            ("length", length + (f", from {clock_time(found.start_time)}" if found.start_time else ""))
-        )
-    blank = [""] * len(found.channels)
-    sorts = (
-        " in ".join(filter(None, pair))
-        for pair in zip(found.kinds or blank, found.units or blank, strict=True)
-    )
-    rows += [
-        ("channels", (f"{sort}: " if sort else "") + ", ".join(names))
-        for sort, names in _grouped(found.channels, sorts)
-    ]
-    rows += [
-        ("set aside", f"{', '.join(names)}: {why}")
-        for why, names in _grouped(found.set_aside, found.set_aside.values())
-    ]
+        lasting = f", {found.duration:,.1f} s" if found.duration else ""
+        start = f", from {clock_time(found.start_time)}" if found.start_time else ""
+        yield "length", f"{found.samples:,} samples{lasting}{start}"
+    described = zip_longest(found.channels, found.kinds, found.units)
+    for sort, names in _grouped({name: " in ".join(filter(None, rest)) for name, *rest in described}):
+        yield "channels", f"{sort}: {names}" if sort else names
+    for reason, names in _grouped(found.set_aside):
+        yield "set aside", f"{names}: {reason}"
     if found.left_out_by_run:
-        rows.append(
-            ("not EEG", f"`run` leaves out {', '.join(found.left_out_by_run)}; --channels '*' keeps all")
-        )
+        yield "not EEG", f"`run` leaves out {', '.join(found.left_out_by_run)}; --channels '*' keeps all"
     if found.gaps or found.lost:
-        gaps = [
-            f"{gap['count']:,} at sample {gap['sample']:,}"
-            if gap["count"]
-            else f"a break at sample {gap['sample']:,}"
-            for gap in found.gaps
-        ]
-        rows.append(("gaps", f"{found.lost:,} samples lost: {listing(gaps)}"))
+        gaps = [f"{gap['count'] or 'a break'} at sample {gap['sample']}" for gap in found.gaps]
+        yield "gaps", f"{found.lost:,} samples lost: {listing(gaps) or 'at the end'}"
     if found.markers:
         labels = [f"{label[:40]} ×{count}" for label, count in found.marker_labels.most_common()]
-        rows.append(("markers", f"{found.markers:,}: {listing(labels, 8)}"))
-    rows += [("note", note) for note in found.notes]
-    for n, (title, text) in enumerate(rows):
-        title = "" if n and rows[n - 1][0] == title else title
-        yield from textwrap.wrap(
-            text, 100, initial_indent=f"  {title:<11}", subsequent_indent=" " * 13, break_on_hyphens=False
-        )
+        yield "markers", f"{found.markers:,}: {listing(labels, 8)}"
+    for note in found.notes:
+        yield "note", note
 
 
-def _grouped(items: Any, keys: Any) -> Iterator[tuple[str, list[str]]]:
+def _grouped(words_by_name: dict[str, str]) -> list[tuple[str, str]]:
+    """Each of the words, with the names that share it."""
     groups: dict[str, list[str]] = {}
-    for item, key in zip(items, keys, strict=True):
-        groups.setdefault(key, []).append(item)
-    yield from groups.items()
+    for name, words in words_by_name.items():
+        groups.setdefault(words, []).append(name)
+    return [(words, ", ".join(names)) for words, names in groups.items()]
 
 
 def _lsl_listing(as_json: bool) -> Iterator[str]:

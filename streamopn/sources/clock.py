@@ -77,7 +77,7 @@ def _even_pace(steps: Floats) -> Pace | None:
     usual = float(np.quantile(steps[steps > 0], 0.25, method="lower"))
     ratios = steps / usual
     odd = (np.abs(ratios) < 4) & ((np.abs(ratios - np.round(ratios)) > 0.05) | (ratios < 0.5))
-    if odd.sum() > max(len(steps) / 1000, (len(steps) > 16) * 1):
+    if odd.sum() > max(len(steps) / 1000, 1 if len(steps) > 16 else 0):
         return None
     doubled = np.flatnonzero(np.round(ratios) == 2)
     is_a_unit = abs(math.log10(usual) - round(math.log10(usual))) < 1e-3 or usual == 60
@@ -254,8 +254,8 @@ def _place(
         if not np.isfinite(stamps[row]):
             stamps[row] = stamps[row - 1] + advance * step if row else 0.0
         late = (stamps[row] - stamps[row - 1]) / step - advance if row else 0.0
-        # A step of ages is a clock that was set, and would overflow the count.
-        if late + advance < -back or late > 2.0**40:
+        # A step of ages is a clock that was set. So is a long one after a single stamp, such as a stray 0.
+        if late + advance < -back or late > (2.0**16 if row - since == 1 else 2.0**40):
             delay, since = -1.0, row
         elif late > suspect and late > slack / 2:
             # The higher of two floors, so that one early stamp does not set it.
@@ -267,23 +267,27 @@ def _place(
                 else:
                     far = min(far, level)
             floor = max(near, far) if row - since >= window > 2 else min(near, far)
-            # Stamps that stalled for long take as long to catch up.
-            last = row + min(window + (2 * int(late) if jitter > 1 else 0), _LONGEST_WAIT)
-            delay, ahead, later = -floor, 0, row + 1
+            delay, ahead, later, is_stray = -floor, 0, row + 1, False
+            last, caught_up_to = row + window, delay
             while delay > slack and later < min(last, len(stamps)):
                 stride = (stamps[later] - stamps[later - 1]) / step
-                if stride < -back:
-                    break
                 if later - row < window // 2 and late < jitter and stride > late + jitter + 1:
                     # The hole is just ahead, and this stamp is only late.
                     delay = 0.0
                 ahead += 1 + skipped[later - known]
                 level = (stamps[later] - stamps[row]) / step - ahead - floor
                 delay, later = level if level < delay else delay, later + 1
+                if delay < caught_up_to - window / 8:
+                    # Stamps that are catching up get the time to finish.
+                    last, caught_up_to = min(later + window, row + _LONGEST_WAIT), delay
+                is_stray = stride < -back and abs(level) < back and later == row + 2
             if delay > slack and later == len(stamps) < last and not final:
                 return row - known
             if delay > slack + (jitter if later - row < window // 2 else 0):
                 samples[row] += max(round(delay * step / lost_step), 1)
+            elif is_stray:
+                # One stamp far ahead of its neighbours must not count towards the rate.
+                delay, since = -1.0, row
             else:
                 delay = 0.0
         delays[row - known] = delay

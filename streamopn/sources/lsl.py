@@ -211,5 +211,6 @@ def _pace(stamps: Floats, rate: float | None) -> Pace | None:
     steps = np.diff(stamps) / pace.step
     if pace.slack > 1 or np.abs(steps - steps.round()).max(initial=1 if len(steps) < 8 else 0) > 1e-3:
         slack = max(pace.slack, _SLIP / pace.step)
-        pace = replace(pace, slack=slack, window=max(pace.window, 32), jitter=max(pace.jitter, 2))
+        window = max(pace.window, 32, round(2 * _SLIP / pace.step))
+        pace = replace(pace, slack=slack, window=window, jitter=max(pace.jitter, 2))
     return replace(pace, back=max(pace.back, _STEP_BACK / pace.step))

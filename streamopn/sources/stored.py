@@ -14,7 +14,7 @@ _BLOCK_VALUES = 250_000
 class UnknownRateError(SourceError):
     """A source that states no rate. `info` holds what is known without it."""
 
-    def __init__(self, info: StreamInfo, cause: str = "states no rate and has no time column") -> None:
+    def __init__(self, info: StreamInfo, cause: str) -> None:
         super().__init__(f"{info.name} {cause}: give --rate HZ (in Python, rate=)")
         self.info = info
 

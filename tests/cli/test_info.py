@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -53,6 +55,16 @@ def test_without_a_rate(tmp_path):
     np.save(tmp_path / "x.npy", np.zeros((50, 2)))
     found = info(tmp_path / "x.npy", "--json")
     assert (found["channels"], found["rate"], found["samples"]) == (["ch1", "ch2"], None, 50)
+
+
+def test_a_pipe_that_never_ends_is_described(start):
+    rows = "import time\nwhile True: print(time.time() % 0.007, 1.5, flush=True); time.sleep(0.01)"
+    with subprocess.Popen(
+        [sys.executable, "-c", rows], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as sensor:
+        found = json.loads(start("info", "-", "--rate", 100, "--json", stdin=sensor.stdout).communicate()[0])
+        sensor.kill()
+    assert (found["channels"], found["samples"]) == (["ch1", "ch2"], None)
 
 
 def test_a_simulator_and_a_socket(url):

@@ -67,6 +67,22 @@ def test_a_clock_that_jumps_back_is_a_break():
     assert (found.breaks, found.gaps, found.rate) == ([2], [], 100)
 
 
+@pytest.mark.parametrize("stray", [0, 4e9])
+def test_a_stray_stamp_is_a_break_and_no_gap(stray):
+    stamps = 1.7e9 + ROWS / 250
+    stamps[100] = stray
+    found = place(stamps)
+    assert (found.gaps, found.breaks[-1], found.rate) == ([], 101, 250)
+
+
+def test_a_stall_that_catches_up_is_no_loss_and_a_hole_holds_few_rows_back():
+    stamps = STAMPS["jittered"][0].copy()
+    stamps[1000:1300] = np.linspace(12.5, 13, 300)
+    stamps[3000:] += 20
+    clock = SampleClock("s", survey(stamps[:1000]))
+    assert gathered(clock.feed(ROWS[:3040, None], stamps[:3040])).gaps == [(3000, 2000)]
+
+
 def test_one_late_stamp_and_two_swapped_ones_lose_nothing():
     stamps = ROWS / 100
     stamps[[100, 200, 201]] = 1.008, 2.01, 2.00

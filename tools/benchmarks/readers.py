@@ -68,7 +68,7 @@ def write_json(path, frame):
     path.write_text("".join(f"{json.dumps(row)}\n" for row in frame.to_dict("records")))
 
 
-# A title, a file name, a writer, the peers (which give channels by samples), and the seconds in the large file.
+# A title, a file name, a writer, the peers (which give channels by samples), and the large file's seconds.
 FORMATS = [
     ("EDF", "a.edf", write_edf, {"edfio": from_edfio, "MNE": from_mne}, 300),
     ("BDF", "a.bdf", write_edf, {"edfio": from_edfio, "MNE": from_mne}, 120),

@@ -33,7 +33,7 @@ def recognise(roles: Roles, heading: Heading, head: Mapping[int, Cells]) -> None
         named = [n for n, name in enumerate(heading.names) if name.upper().startswith(("EXG", "EEG"))]
         # Older files have no header: the index, the EEG, three of motion or aux, and perhaps the time.
         count = next((count for count in (16, 8, 4) if count < len(roles.signals) + (count == 4)), 0)
-        _keep_eeg(roles, named or roles.signals[:count])
+        _keep_eeg(roles, head, named or roles.signals[:count])
     elif not titled and width in _BRAINFLOW and roles.time == [width - 2] and _is_packet_number(head[0]):
         count, rates = _BRAINFLOW[width]
         pace = survey(head[width - 2])
@@ -42,7 +42,7 @@ def recognise(roles: Roles, heading: Heading, head: Mapping[int, Cells]) -> None
         roles.names[:width] = ["counter", *(f"ch{n}" for n in range(1, width - 2)), "time", "marker"]
         roles.counter, roles.markers = 0, [width - 1]
         roles.reasons |= {0: "a counter", width - 1: "codes, which become markers"}
-        _keep_eeg(roles, list(range(1, count + 1)))
+        _keep_eeg(roles, head, list(range(1, count + 1)))
     elif set(heading.names) >= _MUSE:
         roles.eeg = [n for n, name in enumerate(heading.names) if name in _MUSE]
     for n in roles.eeg:
@@ -50,11 +50,11 @@ def recognise(roles: Roles, heading: Heading, head: Mapping[int, Cells]) -> None
 
 
 def _is_packet_number(cells: Cells) -> bool:
-    return isinstance(cells, np.ndarray) and bool(np.isin(cells[~np.isnan(cells)], np.arange(256)).all())
+    return isinstance(cells, np.ndarray) and bool(np.isin(cells[np.isfinite(cells)], np.arange(256)).all())
 
 
-def _keep_eeg(roles: Roles, columns: list[int]) -> None:
-    if columns:
+def _keep_eeg(roles: Roles, head: Mapping[int, Cells], columns: list[int]) -> None:
+    if columns := [n for n in columns if isinstance(head[n], np.ndarray)]:
         others = [n for n in roles.signals if n not in columns and n not in roles.reasons]
         roles.reasons |= dict.fromkeys(others, "the board's motion, aux or status")
         roles.signals, roles.eeg = columns, columns

@@ -29,6 +29,8 @@ Reread = Callable[[Sequence[int]], Iterable[Rows]]
 class TablePlan:
     """How to read the table that starts with the columns `head`, which may be the `whole` of it."""
 
+    # Absurd cells such as 1e308 may overflow the tests of a column, which then merely fail.
+    @np.errstate(over="ignore", invalid="ignore")
     def __init__(
         self,
         name: str,
@@ -75,13 +77,13 @@ class TablePlan:
     def _stamp_reader(
         self, column: int, heading: Heading, cells: Cells, options: SourceOptions, reread: Reread
     ) -> NumberStamps | TextStamps:
+        title, rate = self.roles.names[column], options.rate or self.roles.rate
+        if column in heading.times:
+            return NumberStamps("seconds", cells, rate)
         if isinstance(cells, np.ndarray):
-            if column not in heading.times and is_date_in_digits(
-                self.roles.names[column], np.nanmedian(cells)
-            ):
+            if is_date_in_digits(title, np.nanmedian(cells)):
                 return TextStamps("ymd")
-            unit = "seconds" if column in heading.times else heading.units[column]
-            return NumberStamps(f"{self.roles.names[column]} {unit}", cells, options.rate or self.roles.rate)
+            return NumberStamps(f"{title} {heading.units[column]}", cells, rate)
 
         def later() -> Iterator[pa.Array]:
             yield from (rows.columns[column] for rows in reread([column]) if rows.count)
@@ -102,17 +104,17 @@ class TablePlan:
             raise out_of_order(self.name, title)
         skipped = None if self.counter is None else self.skipped(head[self.counter], np.nan)
         self.pace = survey(stamps, self._given or self.roles.rate, skipped)
-        if self.pace and self._count_wrap:
+        if self.pace is None:
+            return
+        if self._count_wrap:
             # The counter shows every shorter hole.
-            self.pace = replace(
-                self.pace, slack=max(self.pace.slack, self._count_wrap / self._count_step / 2)
-            )
-        if self.pace:
-            self.origin = stamps[0] = float(stamps[known[0]] - known[0] * self.pace.step)
-            clock = SampleClock(self.name, self.pace)
-            clock.feed(np.empty((len(stamps), 0)), stamps, skipped)
-            clock.flush()
-            self.first_rate = clock.measured_rate()
+            half_turn = self._count_wrap / self._count_step / 2
+            self.pace = replace(self.pace, slack=max(self.pace.slack, half_turn))
+        self.origin = stamps[0] = float(stamps[known[0]] - known[0] * self.pace.step)
+        clock = SampleClock(self.name, self.pace)
+        clock.feed(np.empty((len(stamps), 0)), stamps, skipped)
+        clock.flush()
+        self.first_rate = clock.measured_rate()
 
     @property
     def clock_columns(self) -> list[int]:
@@ -131,9 +133,10 @@ class TablePlan:
 
     def skipped(self, counts: Floats, before: float) -> Ints:
         """How many samples the counter shows to be missing before each row."""
-        steps = np.diff(counts, prepend=before)
+        counts = np.append(before, counts)
+        steps = np.diff(np.where(np.abs(counts) < 2**53, counts, np.nan))
         steps = steps % self._count_wrap if self._count_wrap else steps
-        missing = np.nan_to_num(steps / self._count_step, posinf=0, neginf=0).round() - 1
+        missing = np.nan_to_num(steps / self._count_step).round() - 1
         return np.where((missing > 0) & (missing < 2**40), missing, 0).astype(np.int64)
 
     @property
@@ -179,11 +182,12 @@ class TablePlan:
             notes=notes,
         )
         if rate is None:
-            raise (
-                UnknownRateError(info, f"has times in {title} that do not advance")
+            cause = (
+                f"has times in {title} that do not advance"
                 if title
-                else UnknownRateError(info)
+                else "states no rate and has no time column"
             )
+            raise UnknownRateError(info, cause)
         return info
 
 

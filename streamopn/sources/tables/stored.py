@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
+from streamopn.model.errors import SourceError
 from streamopn.model.records import Marker, Status
 from streamopn.model.source_options import SourceOptions
 from streamopn.model.stream import Block, Rejected
@@ -29,6 +30,8 @@ class StoredTable(StoredSource):
         read: Callable[[Sequence[int] | None], Iterable[Rows]],
         options: SourceOptions,
     ) -> None:
+        if {"sample", "time", "lost", "learning"} <= set(heading.names):
+            raise SourceError(f"{name} holds streamopn's results, not samples: give the recording instead")
         most = min(max(_HEAD_CELLS // max(len(heading.names), 1), _HEAD_ROWS[0]), _HEAD_ROWS[1])
         first, cells = [], 0
         for rows in read(None):

@@ -7,7 +7,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from streamopn.model.errors import SourceError
 from streamopn.model.source_options import SourceOptions
 from streamopn.sources.stored import block_rows, reading, stream_name
 from streamopn.sources.tables.stored import StoredTable
@@ -19,8 +18,6 @@ _PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 def open_parquet(path: str, options: SourceOptions) -> StoredTable:
     with reading(path, "Parquet"):
         schema = pq.read_schema(path)
-    if {"stream", "sample", "lost"} <= set(schema.names):
-        raise SourceError(f"{path} holds streamopn's results, not samples: read it with streamopn.load")
 
     def read(wanted: Sequence[int] | None) -> Iterator[Rows]:
         numbers = _numbers(schema, wanted)

@@ -136,6 +136,7 @@ def test_an_index_of_dates_is_the_time(tmp_path, form):
         ({"time": ROWS * 0, "x": X}, "do not advance: give --rate"),
         ({"time": ROWS / 10, "label": ROWS * 0}, "has no signal"),
         ({"sample": ROWS, "x": X}, "give --rate"),
+        ({"sample": ROWS, "time": ROWS, "lost": 0, "learning": 0, "h_o": X}, "holds streamopn's results"),
     ],
 )
 def test_refusals(save, columns, words):
