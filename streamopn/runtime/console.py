@@ -1,9 +1,11 @@
 """A run as the command line shows it."""
 
+import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 from streamopn.model.socket_options import Access
 from streamopn.runtime.job import Job
@@ -14,6 +16,7 @@ from streamopn.sinks.notices import Notices
 from streamopn.sinks.results import StandardOutput
 
 Say = Callable[[str], None]
+_LARGE = 5e8
 
 
 def run_in_console(
@@ -21,6 +24,8 @@ def run_in_console(
 ) -> None:
     """A terminal gets the live view. A pipe gets JSON Lines, unless the results go to a file."""
     announce_compiling(say)
+    if os.path.isfile(job.location) and (size := Path(job.location).stat().st_size) > _LARGE:
+        say(f"opening {size / 1e9:.1f} GB; a table is read through once first, for its length and rate")
     with ExitStack() as stack:
         sinks = [Notices(say, alerts=not sys.stdout.isatty()), *others]
         if sys.stdout.isatty():

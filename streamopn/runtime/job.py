@@ -66,7 +66,9 @@ class Job(Struct, frozen=True):
 
     @property
     def is_live(self) -> bool:
-        return self.location == "-" or self.location.lower().startswith(("tcp://", "ipc://", "lsl://"))
+        if "://" in self.location:
+            return not self.location.lower().startswith("sim://")
+        return self.location == "-" or (isinstance(self.source, str | Path) and Path(self.source).is_fifo())
 
     def baseline(self) -> Iterator[Record] | None:
         """The earlier run's records, anew for each stream that asks."""

@@ -9,6 +9,7 @@ from streamopn.model.records import Frame, Record, Status
 from streamopn.model.stream import Block, StreamEnd
 from streamopn.runtime.job import Job
 from streamopn.runtime.monitor import Monitor
+from streamopn.runtime.signals import abandonable
 from streamopn.runtime.store import Store
 from streamopn.runtime.warm_up import warm_up
 from streamopn.sinks.base import Sink
@@ -33,9 +34,10 @@ def steps(
     with ExitStack() as stack:
         store = Store(job, stack)
         sinks = [*sinks, *(stack.enter_context(sink) for sink in network_sinks(job))]
-        if job.is_live:
-            warm_up(job.settings)
-        source = stack.enter_context(open_source(job.source, job.options, eeg_only=True))
+        with abandonable():
+            if job.is_live:
+                warm_up(job.settings)
+            source = stack.enter_context(open_source(job.source, job.options, eeg_only=True))
         monitor = Monitor(source, job)
         store.attach(monitor)
         for records in _batches(monitor, store, sinks, stop or threading.Event()):

@@ -8,6 +8,7 @@ from numba.core import event
 
 from streamopn.engine.engine import Engine
 from streamopn.model.settings import GIVEN_PHASES, Settings
+from streamopn.sources.clock import Pace, SampleClock
 
 # The settings that choose which code runs, whatever the stream.
 _CHOICES = (
@@ -26,7 +27,7 @@ _CHOICES = (
 
 @functools.cache
 def warm_up(settings: Settings) -> None:
-    """Take a small engine through frames, clusters and a gap."""
+    """Take a small engine through frames, clusters and a gap, and a clock through one timestamp."""
     chosen = {name: getattr(settings, name) for name in _CHOICES}
     band = None if settings.phase in GIVEN_PHASES else "alpha"
     engine = Engine(4, 250, band=band, window=4, hop=0.2, smooth=30, reference="average", **chosen)
@@ -34,6 +35,7 @@ def warm_up(settings: Settings) -> None:
     engine.feed(noise + np.sin(np.arange(len(noise)) / 4)[:, None] * [1, 1, -1, -1])
     engine.skip(3000)
     engine.detail()
+    SampleClock("", Pace(1.0)).feed(np.zeros((1, 0)), None)
 
 
 @functools.cache
