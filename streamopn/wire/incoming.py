@@ -42,11 +42,8 @@ class Incoming:
     """Positions are on the sender's clock; what goes to `events` is shifted by `offset` onto ours."""
 
     def __init__(self, description: wire.Description, events: list[Any], resume: Position | None) -> None:
-        self.info, self.name, self.width = (
-            description.info,
-            description.info.name,
-            len(description.info.channels),
-        )
+        self.info = description.info
+        self.name, self.width = self.info.name, len(self.info.channels)
         self.layout = layout(description.info)
         self.events = events
         self.offset = self.next = self.head = self.held = 0
@@ -66,7 +63,7 @@ class Incoming:
 
     def _begin(self, description: wire.Description) -> None:
         self.description, self.session, self.history = description, description.session, description.history
-        self.next = self.head = 0
+        self.next = self.head = self._gone_before = 0
         self.ended = False
         self._broken = self.offset > 0
         self._last_marks: tuple[wire.Mark, ...] = ()
@@ -108,7 +105,7 @@ class Incoming:
         elif start <= self.next:
             self.quiet_since, self.unanswered = now, 0
             self._pass_on(stop, block)
-            if self._ahead:
+            if self._ahead or block is None:
                 self._release()
         elif room or self.history == "none":
             heapq.heappush(self._ahead, (start, next(self._order), stop, block, now))
@@ -132,15 +129,18 @@ class Incoming:
             self.events.append(Status(self.name, "notice", "the sender repeats blocks, or sends them late"))
 
     def _pass_on(self, stop: int, block: Block | None) -> None:
-        if block is not None:
-            if block.start < self.next:
-                block = block.part(self.next, stop)
-            if block.markers:
-                block.markers = tuple(self._placed(marker, block) for marker in block.markers)
-            if self._broken:
-                block.broken, self._broken = True, False
-            block.start += self.offset
-            self.events.append(block)
+        if block is None:
+            # Blocks that are held may lie inside the hole: the sender has forgotten them, but they count.
+            self._gone_before = max(self._gone_before, stop)
+            return
+        if block.start < self.next:
+            block = block.part(self.next, stop)
+        if block.markers:
+            block.markers = tuple(self._placed(marker, block) for marker in block.markers)
+        if self._broken:
+            block.broken, self._broken = True, False
+        block.start += self.offset
+        self.events.append(block)
         self.next = stop
 
     def _placed(self, marker: Marker, block: Block) -> Marker:
@@ -153,11 +153,12 @@ class Incoming:
         return msgspec.structs.replace(marker, sample=marker.sample + self.offset, time=time)
 
     def _release(self) -> None:
-        while self._ahead and self._ahead[0][0] <= self.next:
+        while self._ahead and self._ahead[0][0] <= max(self.next, self._gone_before):
             _, _, stop, block, _ = heapq.heappop(self._ahead)
             self.held -= weight(block)
             if stop > self.next:
                 self._pass_on(stop, block)
+        self.next = max(self.next, self._gone_before)
 
     def take_head(self, head: wire.Head, now: float) -> None:
         if head.stop + self.offset > MAX_SAMPLE:

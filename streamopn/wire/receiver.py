@@ -135,10 +135,8 @@ class Receiver:
         return stream
 
     def _redescribe(self, stream: Incoming, description: wire.Description, now: float) -> None:
-        same_session, same_layout = (
-            stream.session == description.session,
-            stream.layout == layout(description.info),
-        )
+        same_session = stream.session == description.session
+        same_layout = stream.layout == layout(description.info)
         if same_session and same_layout:
             return
         if not same_session:

@@ -53,6 +53,12 @@ def test_what_never_comes_is_a_gap_of_the_exact_size_also_at_both_ends(url):
     assert events[-1] == StreamEnd("pump", 75)
 
 
+def test_a_block_that_arrived_is_kept_though_its_sender_has_forgotten_it(url):
+    hole = b'OPN1{"type": "hole", "stream": "pump", "session": 1, "start": 0, "stop": 40}'
+    with sending(url, [description(), *blocks([2, 4]), hole, end(50)]):
+        assert indices(receive(url)).tolist() == [*range(20, 30), *range(40, 50)]
+
+
 def test_through_a_bad_proxy_every_sample_of_a_plain_sender_is_received_or_lost(url):
     upstream = f"tcp://127.0.0.1:{free_port()}"
     messages = [*[description()] * 9, *blocks(range(500)), *[end(5000)] * 9]
