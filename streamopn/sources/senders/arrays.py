@@ -99,7 +99,7 @@ class ArrayReader(Reader):
             raise MalformedError(f"{values.size} numbers are not samples of {width}: check --width")
         else:
             values = values.reshape(-1, width or values.size)
-        values = np.array(values, values.dtype.newbyteorder("="), order="C")
+        values = values.copy() if values.dtype.isnative else values.astype(values.dtype.newbyteorder(), "C")
         is_complex = values.dtype.kind == "c"
         if is_complex:
             values = values.view(values.real.dtype)

@@ -1,5 +1,6 @@
 """Telling which format a message is in, and which stream it belongs to."""
 
+import functools
 import json
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -75,17 +76,17 @@ class Foreign:
         if len(frames) > 1 and frames[0] in open_ephys.ENVELOPES:
             self._take_open_ephys(frames)
         elif len(frames) > 1 and frames[-2][:1] == b"{" and b'"shape"' in frames[-2]:
-            if reader := self._reader(_name(frames[0] if len(frames) > 2 else b""), ArrayReader):
+            if reader := self._reader(_name(frames[0][:200] if len(frames) > 2 else b""), ArrayReader):
                 reader.take(sent_array(frames[-2], data))
         elif data[-1:] == b"." and _PICKLE.match(data) and not (self._dtype and self._readers):
             raise MalformedError("a pickle, which could run code and is never loaded: send JSON or arrays")
         elif self._dtype is not None:
-            topic = frames[0] if len(frames) > 1 else self._leading_topic(data)
+            topic = frames[0][:200] if len(frames) > 1 else self._leading_topic(data)
             data = data if len(frames) > 1 else data[len(topic) :]
             if reader := self._reader(_name(topic), ArrayReader):
                 reader.take(*bare_items(data, self._dtype, self._options))
         elif len(frames) > 1:
-            self._take_json(_name(frames[0]), data)
+            self._take_json(_name(frames[0][:200]), data)
         elif found := _TOPIC.match(data):
             self._take_json(_name(found[1] or found[2]), data[found.end() :])
         else:
@@ -93,7 +94,10 @@ class Foreign:
             self._take_json(_name(topic), data[len(topic) :])
 
     def _leading_topic(self, data: bytes) -> bytes:
-        return next((topic for topic in map(str.encode, self._options.topic) if data.startswith(topic)), b"")
+        for topic in self._options.topic:
+            if data.startswith(topic.encode()):
+                return topic.encode()
+        return b""
 
     def _take_json(self, name: str, data: bytes) -> None:
         value = _parsed(data)
@@ -162,8 +166,9 @@ class Foreign:
         return reader
 
 
+@functools.lru_cache(maxsize=256)
 def _name(topic: bytes) -> str:
-    name = topic[:200].decode(errors="replace").strip("\0 :")
+    name = topic.decode(errors="replace").strip("\0 :")
     return name if name and name.isprintable() and not {"\ufffd", "{"} & set(name) else "stream"
 
 
