@@ -15,9 +15,9 @@ from streamopn.model.socket_options import Access
     metavar="N",
     help="0 is any free port. Default: 5006.",
 )
-@click.option("--until-stdin-closes", is_flag=True, hidden=True)
+@click.option("--child", is_flag=True, hidden=True)
 @flags(Access, without=("allow", "insecure"))
-def dashboard(url: str, port: int, until_stdin_closes: bool, **given: Any) -> None:
+def dashboard(url: str, port: int, child: bool, **given: Any) -> None:
     """Show a running engine in the browser, and print the address.
 
     URL is the address given to `streamopn run --publish`, or a fleet's. Either side may start first. The page
@@ -27,4 +27,4 @@ def dashboard(url: str, port: int, until_stdin_closes: bool, **given: Any) -> No
     from streamopn.runtime.signals import stop_on_signal
 
     with stop_on_signal() as stop:
-        show_feed(url, Access.of(given), port, click.echo, stop, until_stdin_closes=until_stdin_closes)
+        show_feed(url, Access.of(given), port, click.echo, stop, child=child)

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from streamopn.model.errors import OutputError
 from streamopn.model.socket_options import Access
 from streamopn.sources.feed import Subscriber
+from streamopn.view.following import Following
 
 # Time for the child to show the last records to the pages that are open.
 _PARTING_SECONDS = 3
@@ -22,19 +23,22 @@ def show_feed(
     ready: Callable[[str], None],
     stop: threading.Event,
     *,
-    until_stdin_closes: bool = False,
+    child: bool = False,
 ) -> None:
-    """Serve the dashboard in this process until `stop` is set. `ready` gets the address."""
+    """Serve the dashboard in this process until `stop` is set. `ready` gets the address.
+
+    A `child` shows its parent's run, and ends when its standard input closes.
+    """
     from streamopn.view.page.server import serve
 
     def await_parent() -> None:
         os.read(sys.stdin.fileno(), 1)
         stop.set()
 
-    if until_stdin_closes:
+    if child:
         threading.Thread(target=await_parent, daemon=True).start()
     with Subscriber(url, access) as subscriber:
-        serve(subscriber, port, ready, stop)
+        serve(Following(subscriber, eager=child), port, ready, stop)
 
 
 @contextmanager
@@ -48,7 +52,7 @@ def dashboard_process(feed_url: str, access: Access) -> Iterator[str]:
         feed_url,
         "--port",
         "0",
-        "--until-stdin-closes",
+        "--child",
     ]
     keys = {"--key": access.key, "--server-key": access.server_key}
     command += [f"{flag}={path}" for flag, path in keys.items() if path]

@@ -15,7 +15,7 @@ from streamopn.view.moment import Moment
 MOST_HISTORIES = 16
 # An engine reports on its streams even while no samples arrive, if more rarely when they are thousands.
 SILENT_SECONDS, SILENT_SECONDS_EACH = 5, 0.003
-LOOK_SECONDS = 5
+LOOK_SECONDS, MOST_EAGER_CHANNELS = 5, 128
 
 
 class Feed(Protocol):
@@ -59,10 +59,13 @@ class Recent(History):
 
 
 class Following:
-    """The first streams have a history from the start. Any other gets one when it is looked at."""
+    """The first streams have a history from the start. Any other gets one when it is looked at.
 
-    def __init__(self, feed: Feed) -> None:
-        self.feed = feed
+    `eager` asks for a lone stream's details before any page is open, for a run that may end by then.
+    """
+
+    def __init__(self, feed: Feed, *, eager: bool = False) -> None:
+        self.feed, self._eager = feed, eager
         self.streams: dict[str, Latest] = {}
         self.histories: OrderedDict[str, Recent] = OrderedDict()
         # Counts the records, so that a page can tell when there is something new.
@@ -74,9 +77,12 @@ class Following:
 
     def read(self) -> bool:
         """Take what has arrived, and say whether anything had."""
-        # Only the streams that a page shows cost the engine any details.
+        # Unless eager, only the streams that a page shows cost the engine any details.
         self._looked = {name: at for name, at in self._looked.items() if time.monotonic() < at + LOOK_SECONDS}
-        self.feed.details = list(self._looked)
+        self._eager &= len(self.streams) < 2 and all(
+            len(latest.header.channels) <= MOST_EAGER_CHANNELS for latest in self.streams.values()
+        )
+        self.feed.details = self._eager or list(self._looked)
         records = self.feed.poll()
         for record in records:
             try:

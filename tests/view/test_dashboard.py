@@ -13,6 +13,8 @@ import streamopn as so
 from streamopn.model.records import Alert, Status
 from streamopn.model.socket_options import Access
 from streamopn.runtime.dashboard import dashboard_process
+from streamopn.runtime.job import Job
+from streamopn.runtime.loop import run
 from streamopn.sinks.feed import Feed
 from tests.support import cli, free_port, parse, wait_until
 from tests.view.looking import IMAGE, SCRIPT, choose, drawn, point_at, shown_time, tooltips, values
@@ -108,6 +110,16 @@ def test_thousands_of_streams_and_hostile_names(address, page, url):
         assert not feed.wants_detail("pump-700")
         choose(page, "Stream", "pump-700")
         expect(page.locator(".fact.worry").first).to_have_text("stalled at 10 s")
+
+
+def test_a_run_that_ended_before_the_page_opened_still_shows_its_matrix(browser):
+    with Feed("tcp://127.0.0.1:*") as feed, dashboard_process(feed.url, Access()) as address:
+        wait_until(lambda: feed.flush() or feed.wants_detail("any stream"))
+        run(Job.of("sim://clusters?channels=6&rate=100&sizes=3&seconds=30&seed=1", {"band": "alpha"}), [feed])
+        with browser.new_page() as page:
+            page.goto(address)
+            expect(page.locator(".fact.now")).to_have_text("ended at 30 s")
+            expect(page.locator(".matrix .readings")).to_contain_text("PLV")
 
 
 def test_only_its_own_pages_are_answered(address):

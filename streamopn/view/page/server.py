@@ -16,7 +16,7 @@ from tornado.routing import AnyMatches, Matcher, Rule, RuleRouter
 from tornado.web import Application, ErrorHandler
 
 from streamopn.model.errors import OutputError
-from streamopn.view.following import Feed, Following
+from streamopn.view.following import Following
 from streamopn.view.page.live import REDRAW_SECONDS, LivePage
 
 HOSTS = ("127.0.0.1", "localhost")
@@ -37,12 +37,12 @@ class _OwnRequests(Matcher):
         )
 
 
-def serve(feed: Feed, port: int, ready: Callable[[str], None], stop: threading.Event) -> None:
-    """Show `feed` until `stop` is set. `ready` gets the address; a `port` of 0 is any free one."""
+def serve(following: Following, port: int, ready: Callable[[str], None], stop: threading.Event) -> None:
+    """Serve until `stop` is set. `ready` gets the address; a `port` of 0 is any free one."""
     # A refused request or a closed tab is no news to the user.
     for name in ("tornado", "bokeh.server"):
         logging.getLogger(name).setLevel(logging.ERROR)
-    asyncio.run(_serve(Following(feed), port, ready, stop))
+    asyncio.run(_serve(following, port, ready, stop))
 
 
 async def _serve(
@@ -60,6 +60,7 @@ async def _serve(
     server.add_sockets(sockets)
     pages.initialize(IOLoop.current())
     pages.start()
+    following.read()
     ready(f"http://{HOSTS[0]}:{sockets[0].getsockname()[1]}/")
     while not stop.is_set():
         await _read(following, 0.1)
