@@ -159,4 +159,5 @@ def _with_tabs(data: bytes) -> bytes:
     codes = np.frombuffer(data, np.uint8)
     keep = (codes > ord(" ")) | (codes == ord("\n"))
     keep[:-1] |= codes[1:] > ord(" ")
-    return codes.compress(keep).tobytes().translate(_TABS).replace(b"\n\t", b"\n").removeprefix(b"\t")
+    lines = codes.compress(keep).tobytes().translate(_TABS).split(b"\n")
+    return b"\n".join([line.removeprefix(b"\t") for line in lines])
