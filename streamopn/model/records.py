@@ -103,7 +103,7 @@ class Gap(_Record, tag="gap"):
     count: int
 
 
-class Marker(_Record, tag="marker"):
+class Marker(_Record, tag="marker", omit_defaults=False):
     sample: int
     time: float
     label: str

@@ -96,6 +96,8 @@ class StreamEnd(Struct):
 
     stream: str
     stop: int
+    # Those that no sample followed. Their time may be NaN, for the time at which the stream ends.
+    markers: tuple[Marker, ...] = ()
 
 
 class Position(Struct):

@@ -27,7 +27,7 @@ class Analysis(Results):
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write a results file: .jsonl, .csv or .parquet."""
         with ExitStack() as stack:
-            Store(Job.of(self, {"out": path, "overwrite": overwrite}), stack).write(None, self.records)
+            Store(Job.of(self, {"out": path, "overwrite": overwrite}), stack).write(self.records)
 
     def plot(self) -> Any:
         """Show the dashboard's panels in a notebook."""

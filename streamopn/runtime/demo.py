@@ -2,6 +2,7 @@
 
 import socket
 import statistics
+import textwrap
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -19,21 +20,24 @@ COUPLINGS, WINDOW, WINDOWS_EACH = (0.02, 0.06, 0.08), 240, 16
 _EACH = WINDOW * WINDOWS_EACH
 SOURCE = f"sim://rossler3?kappa={','.join(map(str, COUPLINGS))}&every={_EACH}&seconds={3 * _EACH}&seed=1"
 
+_WIDTH = 78
 _INTRODUCTION = (
     "Three chaotic oscillators, x1, x2 and x3, are sent over ZeroMQ while the coupling between them rises "
     f"in steps: {', '.join(map(str, COUPLINGS))}. Watch H_T fall and the clusters form."
 )
-_CLOSING = """\
-H_T measures, in bits, how many ways the signals' joint ups and downs follow one another. It falls as they
-fall into step, down to log2(6) = 2.585 when one cycle of six patterns is all that is left.
-PLV is 1 when phases are locked. A cluster is a set of channels locked more tightly than chance allows.
-
-Next, try a recording of your own:  streamopn run FILE"""
+_CLOSING = (
+    "H_T measures, in bits, how many ways the signals' joint ups and downs follow one another. It falls as "
+    "they get into step, down to log2(6) = 2.585 when one cycle of six patterns is all that is left.",
+    "PLV is 1 when phases are locked. A cluster is a set of channels whose phases stay locked: more than "
+    "chance allows or, for rhythms as steady as these, almost perfectly.",
+    "Next, try a recording of your own: streamopn run FILE",
+)
 
 
 def demo(say: Callable[[str], None], stop: threading.Event, seconds: float, sinks: Sequence[Sink]) -> str:
     """Replay and analyse for about `seconds`, and return what happened in words."""
-    say(_INTRODUCTION)
+    for line in textwrap.wrap(_INTRODUCTION, _WIDTH):
+        say(line)
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         url = f"tcp://127.0.0.1:{probe.getsockname()[1]}"
@@ -82,7 +86,8 @@ class _Story(Sink):
                 lines.append(f"  {coupling:<10} {entropy:<12.3f} {plv:<10.2f} {locked or 'none'}")
         lines += [
             "",
-            f"The coupling stepped at {_EACH:,} s and {2 * _EACH:,} s. Not told, streamopn raised:",
+            f"The steps came at {_EACH:,} s and {2 * _EACH:,} s. Not told of them, streamopn alerted:",
         ]
-        lines += [f"  at {alert.time:,.0f} s: {alert.message}" for alert in self._alerts] or ["  no alert"]
-        return "\n".join([*lines, "", _CLOSING])
+        for news in [f"At {alert.time:,.0f} s: {alert.message}" for alert in self._alerts] or ["Not yet."]:
+            lines += textwrap.wrap(news, _WIDTH, initial_indent="  ", subsequent_indent="    ")
+        return "\n\n".join(["\n".join(lines), *(textwrap.fill(text, _WIDTH) for text in _CLOSING)])

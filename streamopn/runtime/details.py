@@ -1,14 +1,47 @@
-"""Details spread over a whole recording, for a report's time slider."""
+"""When to make the `Detail` records that displays draw."""
+
+import time
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from streamopn.engine.engine import Engine
-from streamopn.model.records import Record
+from streamopn.model.records import End, Frame, Record
 from streamopn.model.stream import Block
+from streamopn.sinks.base import Sink
+
+if TYPE_CHECKING:
+    from streamopn.runtime.session import Session
 
 _MOST, _MOST_VALUES = 100, 1_000_000
+# Live details of a stream are this many seconds apart at least, and all take at most this share of the time.
+_SPACING, _SHARE = 0.2, 0.03
+
+
+class LiveDetails:
+    """Details for whoever is looking, as often as they can be afforded, and once more as a stream ends."""
+
+    def __init__(self, sinks: Sequence[Sink]) -> None:
+        self._sinks = sinks
+        self._due: dict[str, float] = {}
+        self._affordable_at = 0.0
+
+    def added(self, records: list[Record], sessions: Mapping[str, "Session"]) -> list[Record]:
+        last, now = records[-1], time.monotonic()
+        is_end = isinstance(last, End)
+        if not is_end and now < max(self._affordable_at, self._due.get(last.stream, 0)):
+            return records
+        if not (is_end or any(isinstance(record, Frame) for record in reversed(records))):
+            return records
+        engine = sessions[last.stream].engine if last.stream in sessions else None
+        if engine is None or not any(sink.wants_detail(last.stream) for sink in self._sinks):
+            return records
+        detail = engine.detail()
+        self._due[last.stream], self._affordable_at = now + _SPACING, now + (time.monotonic() - now) / _SHARE
+        return [*records[:-1], detail, last] if is_end else [*records, detail]
 
 
 class SpreadDetails:
-    """Feeds an engine, pausing at some frames for a `Detail`: evenly, or ever more rarely if endless."""
+    """Feeds an engine, pausing for a report's details: evenly, or ever more rarely if there is no end."""
 
     def __init__(self, engine: Engine, length: int | None) -> None:
         self._engine, plan = engine, engine.plan

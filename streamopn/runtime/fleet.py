@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -16,6 +17,7 @@ from streamopn.runtime.fleet_worker import News, Worker
 from streamopn.runtime.job import Job, normalised
 from streamopn.runtime.loop import network_sinks
 from streamopn.runtime.pools import ray_at
+from streamopn.sinks.base import Sink
 from streamopn.sinks.notices import Notices
 from streamopn.sinks.output_file import writing
 
@@ -46,15 +48,11 @@ def run_fleet(config: Mapping[str, Any], say: Callable[[str], None], stop: threa
         frames = bool(driver.outputs.publish or driver.outputs.metrics)
         actors = [actor.remote(dict(list(jobs.items())[n::count]), frames) for n in range(count)]
         say(f"{len(jobs)} sources on {count} actors; results are in {options.folder}")
-        details: dict[str, set[str]] = {name: set() for name in jobs}
-        for news in _polled(ray, actors, details, stop):
+        for news in _polled(ray, actors, partial(merger.watched, sinks), stop):
             for source, (lines, ending) in news.items():
                 records = merger.take(source, lines)
                 for sink in sinks:
                     sink.write(records)
-                for name in {record.stream for record in records if isinstance(record, Frame)}:
-                    if any(sink.wants_detail(name) for sink in sinks):
-                        details[source].add(merger.origins[name][1])
                 if ending is not None and source not in endings:
                     endings[source] = ending
                     if ending:
@@ -95,7 +93,7 @@ def _jobs(sources: Any, shared: dict[str, Any], options: FleetOptions) -> dict[s
 
 
 def _polled(
-    ray: ModuleType, actors: list[Any], details: dict[str, set[str]], stop: threading.Event
+    ray: ModuleType, actors: list[Any], details: Callable[[], dict[str, set[str]]], stop: threading.Event
 ) -> Iterator[News]:
     """Each actor's news, with one question to each under way, so that a restart delays no other."""
     asked: dict[Any, Any] = {}
@@ -103,7 +101,7 @@ def _polled(
     while time.monotonic() < deadline:
         if stop.is_set():
             deadline = min(deadline, time.monotonic() + _STOPPING)
-        wanted = [(source, streams.pop()) for source, streams in details.items() for _ in range(len(streams))]
+        wanted = details()
         asked |= {
             each.news.remote(wanted, stop.is_set()): each for each in actors if each not in asked.values()
         }
@@ -119,18 +117,26 @@ class _Merger:
 
     def __init__(self) -> None:
         # By name in the feed: the source, and the stream's name there.
-        self.origins: dict[str, tuple[str, str]] = {}
+        self._origins: dict[str, tuple[str, str]] = {}
         self._headers: dict[str, Header] = {}
         self._latest: dict[str, int] = {}
+
+    def watched(self, sinks: list[Sink]) -> dict[str, set[str]]:
+        """By source, the streams whose details a sink wants."""
+        streams: dict[str, set[str]] = {}
+        for name, (source, stream) in self._origins.items():
+            if any(sink.wants_detail(name) for sink in sinks):
+                streams.setdefault(source, set()).add(stream)
+        return streams
 
     def take(self, source: str, lines: bytes) -> list[Record]:
         records, is_repeat = [], False
         for record in map(decode, lines.splitlines()):
             if record.stream:
                 origin = source, record.stream
-                if self.origins.setdefault(record.stream, origin) != origin:
+                if self._origins.setdefault(record.stream, origin) != origin:
                     record.stream = f"{record.stream} ({source})"
-                    self.origins[record.stream] = origin
+                    self._origins[record.stream] = origin
             name = record.stream
             if isinstance(record, Header):
                 is_repeat = self._headers.get(name) == record

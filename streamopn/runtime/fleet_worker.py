@@ -29,13 +29,12 @@ class Worker:
         for name, job in jobs.items():
             threading.Thread(target=self._run, args=(name, job), daemon=True).start()
 
-    def news(self, details: list[tuple[str, str]], stop: bool) -> News:
-        """`details` names the sources and streams that a display wants a detail of."""
+    def news(self, details: dict[str, set[str]], stop: bool) -> News:
+        """`details` has, by source, the streams that someone is looking at."""
         if stop:
             self._stop.set()
-        for source, stream in details:
-            if source in self._outboxes:
-                self._outboxes[source].details.add(stream)
+        for name, outbox in self._outboxes.items():
+            outbox.details = details.get(name, set())
         # Before the records are taken, so that an ending never overtakes them.
         endings = self._endings.copy()
         return {name: (outbox.take(), endings.get(name)) for name, outbox in self._outboxes.items()}
@@ -70,10 +69,7 @@ class _Outbox(Sink):
             self._put += len(lines)
 
     def wants_detail(self, stream: str) -> bool:
-        wanted = stream in self.details
-        if wanted:
-            self.details.remove(stream)
-        return wanted
+        return stream in self.details
 
     def take(self) -> bytes:
         lines = b"".join(self._lines.popleft() for _ in range(len(self._lines)))

@@ -1,12 +1,14 @@
 """The run loop, which every command and `analyze` share."""
 
+import math
 import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 
-from streamopn.model.records import Frame, Record, Status
+from streamopn.model.records import Record, Status
 from streamopn.model.stream import Block, StreamEnd
+from streamopn.runtime.details import LiveDetails
 from streamopn.runtime.job import Job
 from streamopn.runtime.monitor import Monitor
 from streamopn.runtime.signals import abandonable
@@ -33,64 +35,74 @@ def steps(
     """Run a job, yielding each batch of records once the job's outputs and `sinks` have it."""
     with ExitStack() as stack:
         store = Store(job, stack)
-        sinks = [*sinks, *(stack.enter_context(sink) for sink in network_sinks(job))]
+        network = [stack.enter_context(sink) for sink in network_sinks(job)]
         with abandonable():
             if job.is_live:
                 warm_up(job.settings)
             source = stack.enter_context(open_source(job.source, job.options, eeg_only=True))
         monitor = Monitor(source, job)
         store.attach(monitor)
-        for records in _batches(monitor, store, sinks, stop or threading.Event()):
-            for sink in sinks:
-                sink.write(records)
-            yield records
+        # Those who wait on the network get a frame before the disk does.
+        yield from _Loop(monitor, store, [*network, store, *sinks]).run(stop or threading.Event())
 
 
-def _batches(
-    monitor: Monitor, store: Store, sinks: list[Sink], stop: threading.Event
-) -> Iterator[list[Record]]:
-    sessions = monitor.sessions
-    give_up = time.monotonic() + _AFTERWORD if sessions and all(s.ended for s in sessions.values()) else None
-    if sessions:
+class _Loop:
+    def __init__(self, monitor: Monitor, store: Store, sinks: list[Sink]) -> None:
+        self._monitor, self._store, self._sinks = monitor, store, sinks
+        self._details = LiveDetails(sinks)
+        self._flush_at = self._status_at = 0.0
+
+    def run(self, stop: threading.Event) -> Iterator[list[Record]]:
+        monitor, store, sessions = self._monitor, self._store, self._monitor.sessions
+        give_up = time.monotonic() + _AFTERWORD if sessions and self._all_ended() else math.inf
+        if sessions:
+            yield self._greet(finished=give_up < math.inf)
+        for event in monitor.events():
+            records = monitor.take(event)
+            store.record(event)
+            if records:
+                yield self._deliver(self._details.added(records, sessions))
+            if isinstance(event, Block):
+                give_up = math.inf
+            elif isinstance(event, StreamEnd) and self._all_ended():
+                # The source releases its sender next, so what it sent has to be safe by then.
+                store.checkpoint()
+            if (now := time.monotonic()) >= self._flush_at:
+                yield self._flush(now)
+            if stop.is_set() or now > give_up:
+                break
+        # Before the end records, so that a run that was only stopped carries on without them.
+        store.checkpoint()
+        yield self._deliver(monitor.stop())
+
+    def _all_ended(self) -> bool:
+        return all(session.ended for session in reversed(self._monitor.sessions.values()))
+
+    def _greet(self, finished: bool) -> list[Record]:
+        """After a resume, tell the headers again to all but the files, which have them."""
         words = (
-            "the checkpoint says that this run has finished" if give_up else "resuming from the checkpoint"
+            "the checkpoint says that this run has finished" if finished else "resuming from the checkpoint"
         )
-        yield [*monitor.headers(), Status("", "notice", words)]
-    flush_at = status_at = 0.0
-    for event in monitor.events():
-        records = monitor.take(event)
-        store.write(event, records)
-        if records:
-            yield _with_detail(records, monitor, sinks)
-        if isinstance(event, StreamEnd) and all(session.ended for session in reversed(sessions.values())):
-            # The source releases its sender next, so what it sent has to be safe by then.
-            store.checkpoint()
-        elif isinstance(event, Block):
-            give_up = None
-        if (now := time.monotonic()) >= flush_at:
-            if now >= status_at:
-                yield monitor.statuses()
-                status_at = now + max(_STATUS, len(sessions) / _STATUSES_A_SECOND)
-            store.flush()
-            for sink in sinks:
-                sink.flush()
-            flush_at = now + _FLUSH
-        if stop.is_set() or (give_up and now > give_up):
-            break
-    # Before the end records, so that a run that was only stopped carries on without them.
-    store.checkpoint()
-    records = monitor.stop()
-    store.write(None, records)
-    yield records
+        records: list[Record] = [*self._monitor.headers(), Status("", "notice", words)]
+        for sink in self._sinks:
+            if sink is not self._store:
+                sink.write(records)
+        return records
 
+    def _deliver(self, records: list[Record]) -> list[Record]:
+        for sink in self._sinks:
+            sink.write(records)
+        return records
 
-def _with_detail(records: list[Record], monitor: Monitor, sinks: list[Sink]) -> list[Record]:
-    frame = next((record for record in reversed(records) if isinstance(record, Frame)), None)
-    if frame and any([sink.wants_detail(frame.stream) for sink in sinks]):  # noqa: C419 (each sink is asked)
-        engine = monitor.sessions[frame.stream].engine
-        if engine and engine.sample >= frame.sample and not monitor.sessions[frame.stream].ended:
-            return [*records, engine.detail()]
-    return records
+    def _flush(self, now: float) -> list[Record]:
+        statuses: list[Record] = []
+        if now >= self._status_at:
+            self._status_at = now + max(_STATUS, len(self._monitor.sessions) / _STATUSES_A_SECOND)
+            statuses = self._deliver(self._monitor.statuses())
+        for sink in self._sinks:
+            sink.flush()
+        self._flush_at = now + _FLUSH
+        return statuses
 
 
 def network_sinks(job: Job) -> Iterator[Sink]:

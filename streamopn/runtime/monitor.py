@@ -114,7 +114,7 @@ class Monitor:
         session = self.sessions[end.stream]
         if not session.ended:
             session.rejected, self._stray = session.rejected + self._stray, 0
-        return session.end(end.stop)
+        return session.end(end)
 
     def _stop(self, name: str, session: Session) -> list[Record]:
         return self._end(StreamEnd(name, session.sample))

@@ -12,7 +12,7 @@ from streamopn.engine.plan import make_plan
 from streamopn.model.errors import InputError
 from streamopn.model.records import End, Header, Marker, Record, Status
 from streamopn.model.state import State
-from streamopn.model.stream import Block, StreamInfo
+from streamopn.model.stream import Block, StreamEnd, StreamInfo
 from streamopn.model.text import span
 from streamopn.runtime import defaults
 from streamopn.runtime.details import SpreadDetails
@@ -52,15 +52,16 @@ class Session:
                 return self._build(choice)
         return []
 
-    def end(self, stop: int) -> list[Record]:
+    def end(self, end: StreamEnd) -> list[Record]:
         if self.ended:
             return []
-        self.ended, self.sample = True, max(stop, self.sample)
+        self.ended, self.sample = True, max(end.stop, self.sample)
         records = (
             [] if self.engine else self._build(self._look(self.received, last=True) or (self._given, []))
         )
         assert self.engine
         records += self.engine.skip_to(self.sample)
+        records += [m if m.time == m.time else replace(m, time=self.engine.time()) for m in end.markers]
         if self.sample < self.engine.plan.window:
             records.append(Status(self.info.name, "notice", self._too_short(self.engine, self.sample)))
         elif self.engine.plan.settings.alerts and not self._job.outputs.baseline:

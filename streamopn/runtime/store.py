@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING
 from streamopn.model.errors import InputError, OutputError
 from streamopn.model.records import Record, Status
 from streamopn.model.state import State
-from streamopn.model.stream import Block, Event, Rejected, StreamEnd, StreamInfo
+from streamopn.model.stream import Event
 from streamopn.runtime.checkpoints import Checkpoints
 from streamopn.runtime.job import Job
 from streamopn.runtime.monitor import Monitor
+from streamopn.sinks.base import Sink
 from streamopn.sinks.output_file import OutputFile, exists_error
 from streamopn.sinks.results import results_file, results_paths
 
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 _EVERY, _SHARE = 1.0, 0.05
 
 
-class Store:
+class Store(Sink):
     """No file is made until there is something to put in it, so a refused run leaves nothing in the way."""
 
     def __init__(self, job: Job, stack: ExitStack) -> None:
@@ -45,7 +46,7 @@ class Store:
             self.saved = self._checkpoints.load()
         self._lengths: dict[str, int] | None = self.saved["lengths"] if self.saved else None
         self._check_paths(job)
-        stack.callback(self._close)
+        stack.callback(self.close)
 
     def attach(self, monitor: Monitor) -> None:
         """Put the monitor and the files back where the checkpoint left them."""
@@ -58,9 +59,16 @@ class Store:
             for name in self.saved["lengths"]:
                 self._open(Path(name))
 
-    def write(self, event: Event, records: Sequence[Record]) -> None:
+    def record(self, event: Event) -> None:
+        """Keep what the source gave, if a raw recording was asked for."""
         if self._outputs.record and not isinstance(event, Status | None):
-            self._record(event)
+            if self._recorder is None:
+                from streamopn.sinks.recorder import Recorder
+
+                self._recorder = Recorder(self._open(Path(self._outputs.record).absolute()))
+            self._recorder.write(event)
+
+    def write(self, records: Sequence[Record]) -> None:
         if self._results and records:
             self._results.write(records)
 
@@ -86,13 +94,6 @@ class Store:
             "results": self._results and self._results.state(),
             "lengths": {str(path): file.sync() for path, file in self._files.items()},
         }
-
-    def _record(self, event: StreamInfo | Block | Rejected | StreamEnd) -> None:
-        from streamopn.sinks.recorder import Recorder
-
-        if self._recorder is None:
-            self._recorder = Recorder(self._open(Path(str(self._outputs.record)).absolute()))
-        self._recorder.write(event)
 
     def _open(self, path: Path) -> OutputFile:
         if path not in self._files:
@@ -123,7 +124,7 @@ class Store:
             if path.exists() and not (outputs.overwrite or self.saved):
                 raise exists_error(path)
 
-    def _close(self) -> None:
+    def close(self) -> None:
         with ExitStack() as closing:
             for part in (*self._files.values(), self._results, self._recorder):
                 if part:

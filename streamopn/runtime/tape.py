@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from streamopn.model.errors import SourceError
 from streamopn.model.limits import MAX_SAMPLE
-from streamopn.model.records import Status
+from streamopn.model.records import Marker, Status
 from streamopn.model.stream import Block, Position, Rejected, StreamEnd, StreamInfo
 from streamopn.sources.base import Source, StoredSource
 from streamopn.wire import messages as wire
@@ -98,7 +98,7 @@ class Tape:
                 tracks[event.name] = _Track((event.name, seen[event.name]), event, start)
                 seen[event.name] += 1
             elif isinstance(event, StreamEnd):
-                yield from self._end(tracks.pop(event.stream), event.stop, lap)
+                yield from self._end(tracks.pop(event.stream), event.stop, lap, event.markers)
             else:
                 self._tell(event)
                 yield None
@@ -145,12 +145,13 @@ class Tape:
         for piece in wire.pieces(sent, samples=samples):
             yield stream, piece.start, piece.stop, wire.encode_block(piece, stream.session)
 
-    def _end(self, track: _Track, stop: int, lap: int) -> Iterator[Piece]:
+    def _end(self, track: _Track, stop: int, lap: int, markers: tuple[Marker, ...] = ()) -> Iterator[Piece]:
         stream = self._outgoing(track, None)
         self._lengths[track.key] = stop
         if stop > track.at:
             yield _hole(stream, track.at + lap * stop, stop + lap * stop)
         if not self._loop:
+            stream.last_marks = wire.as_marks(markers)
             self.sender.end(stream)
 
 

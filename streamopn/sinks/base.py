@@ -15,7 +15,7 @@ class Sink(ABC):
         """Take what is of use, without waiting for any reader."""
 
     def wants_detail(self, stream: str) -> bool:
-        """Asked after each batch of frames: whether to make a `Detail` record too."""
+        """Whether someone is looking at this stream, so that `Detail` records are worth making."""
         return False
 
     def flush(self) -> None:  # noqa: B027

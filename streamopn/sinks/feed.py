@@ -10,8 +10,8 @@ from streamopn.sinks.base import Sink
 from streamopn.wire.feed import FeedWriter, wants
 
 _LINGER = 2.0
-# In seconds: between two details of a stream, and between two looks at what subscribers say.
-_DETAIL, _SERVE = 0.2, 0.01
+# In seconds: between two looks at what subscribers say.
+_SERVE = 0.01
 
 
 class Feed(Sink):
@@ -27,7 +27,6 @@ class Feed(Sink):
         # The real address, also where the port was given as *.
         self.url = self._writer.link.url
         self._details: bool | Collection[str] = False
-        self._detailed: dict[str, float] = {}
         self._serve_at = -math.inf
         self._joined = False
 
@@ -46,13 +45,7 @@ class Feed(Sink):
         self._serve_at = time.monotonic() + _SERVE
 
     def wants_detail(self, stream: str) -> bool:
-        if (
-            not wants(self._details, stream)
-            or time.monotonic() < self._detailed.get(stream, -math.inf) + _DETAIL
-        ):
-            return False
-        self._detailed[stream] = time.monotonic()
-        return True
+        return wants(self._details, stream)
 
     def close(self) -> None:
         self._writer.close(_LINGER)

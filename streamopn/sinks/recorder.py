@@ -54,7 +54,8 @@ class Recorder:
             self._notes.append(container.Refusal(event.stream, event.reason, event.count))
         else:
             self._stops[event.stream] = event.stop
-            self._notes.append(wire.Head(event.stream, self._streams[event.stream].session, event.stop, True))
+            session, marks = self._streams[event.stream].session, wire.as_marks(event.markers)
+            self._notes.append(wire.Head(event.stream, session, event.stop, True, markers=marks))
 
     def flush(self) -> None:
         """Put all that was written into the file, which can then be cut back to here."""

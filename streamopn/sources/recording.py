@@ -110,7 +110,7 @@ class Reading:
                 stream = self._streams.get(item.stream)
                 if stream and stream.description.session == item.session and not stream.ended:
                     stream.stop = max(stream.stop, item.stop)
-                    yield from self._end(stream) if item.ended else ()
+                    yield from self._end(stream, item.markers) if item.ended else ()
             elif item.stream not in self._passed_over:
                 yield item
         if self._passed_over and not self._streams:
@@ -131,10 +131,11 @@ class Reading:
             self._streams[name] = _Stream(description)
             yield self._choice.adjusted(description.info)
 
-    def _end(self, stream: _Stream) -> Iterator[Event]:
+    def _end(self, stream: _Stream, marks: tuple[wire.Mark, ...] = ()) -> Iterator[Event]:
         if not stream.ended:
             stream.ended = True
-            yield StreamEnd(stream.description.info.name, stream.stop)
+            name = stream.description.info.name
+            yield StreamEnd(name, stream.stop, wire.as_markers(name, marks))
 
     def _samples(self, samples: wire.Samples) -> Iterator[Event]:
         block = samples.block

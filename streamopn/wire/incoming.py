@@ -213,11 +213,10 @@ class Incoming:
     def close_if_complete(self) -> None:
         if self.ended and self.next >= self.head and not self.closed:
             self.closed = True
-            for mark in self._last_marks:
-                self.events.append(
-                    Status(self.name, "notice", f"marker {mark.label!r} came after the last sample")
-                )
-            self.events.append(StreamEnd(self.name, self.next + self.offset))
+            marks = [msgspec.structs.replace(m, sample=m.sample + self.offset) for m in self._last_marks]
+            self.events.append(
+                StreamEnd(self.name, self.next + self.offset, wire.as_markers(self.name, marks))
+            )
 
 
 def layout(info: StreamInfo) -> int:

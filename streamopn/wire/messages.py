@@ -52,8 +52,7 @@ class Mark(Struct, omit_defaults=True):
     sample: Annotated[int, Meta(ge=-MAX_SAMPLE, le=MAX_SAMPLE)]
     label: str
     time: float | None = None
-    # msgspec leaves out only the very object that is the default. Sharing it keeps a record's bytes the same.
-    duration: float = Marker("", 0, 0, "").duration
+    duration: float = 0.0
 
 
 class _Control(Struct, tag_field="type", omit_defaults=True):
@@ -150,9 +149,7 @@ def encode_block(block: Block, session: int) -> bytes:
     if block.times is not None:
         parts.append(block.times.astype(_STAMP, copy=False).tobytes())
     if block.markers:
-        parts.append(
-            _json([Mark(int(m.sample), m.label, float(m.time), float(m.duration)) for m in block.markers])
-        )
+        parts.append(_json(as_marks(block.markers)))
     return b"".join(parts)
 
 
@@ -207,6 +204,11 @@ def _decode_samples(message: bytes) -> Samples:
     if end < len(message):
         block.markers = as_markers(name, _marks(message[end:]))
     return Samples(session, block)
+
+
+def as_marks(markers: Sequence[Marker]) -> tuple[Mark, ...]:
+    # A time of NaN travels as null.
+    return tuple(Mark(int(m.sample), m.label, float(m.time), float(m.duration)) for m in markers)
 
 
 def as_markers(stream: str, marks: Sequence[Mark]) -> tuple[Marker, ...]:

@@ -135,7 +135,7 @@ def test_the_demo_tells_its_story():
         "x1 + x2",
         "x1 + x2 + x3",
     ]
-    assert story.count("H_T of x1, x2, x3 fell") == 2
+    assert " ".join(story.split()).count("H_T of x1, x2, x3 fell") == 2
 
 
 def test_help_loads_no_heavy_library():

@@ -135,3 +135,13 @@ def test_a_second_process_on_one_folder_is_refused(tmp_path, url, start):
     assert "another process" in second.stderr
     first.send_signal(signal.SIGTERM)
     assert first.wait(10) == 0
+
+
+def test_a_marker_after_the_last_sample_is_kept(tmp_path, url, start):
+    live = start("run", url, "--band", "none", "--window", 1, *as_flags(outputs(tmp_path, "live")))
+    with so.Publisher(url, channels=1, rate=10, linger=90) as publisher:
+        publisher.send(np.arange(30) % 7, times=100)
+        publisher.mark("over")
+    assert live.wait(30) == 0
+    for results in (so.load(tmp_path / "live.jsonl"), so.analyze(tmp_path / "live.mcap", window=1)):
+        assert [(m.sample, m.time, m.label) for m in results.markers] == [(30, pytest.approx(103), "over")]

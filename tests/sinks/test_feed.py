@@ -73,7 +73,7 @@ def test_details_are_made_for_the_streams_that_someone_wants_while_they_do(url, 
             assert not feed.wants_detail("a")
             assert collect(subscriber, 2, feed.flush) == collect(other, 2, feed.flush)
             wait_until(lambda: collect(subscriber, 0, feed.flush) or feed.wants_detail("b"))
-            assert sum(feed.wants_detail("b") for _ in range(100)) <= 1 and not feed.wants_detail("a")
+            assert not feed.wants_detail("a")
             feed.write([detail := Detail("b", 1, 0.1, [], [], [], [], 0.1), Gap("a", 1, 1)])
             assert collect(subscriber, 2) == [detail, Gap("a", 1, 1)] and collect(other, 1) == [
                 Gap("a", 1, 1)

@@ -7,7 +7,6 @@ import pytest
 
 import streamopn as so
 from streamopn.model.errors import InputError, OutputError
-from streamopn.model.records import Status
 from streamopn.model.source_options import SourceOptions
 from streamopn.model.stream import Block, Position, StreamEnd, StreamInfo
 from streamopn.sources.catalog import open_source
@@ -52,7 +51,7 @@ def test_times_markers_breaks_and_skips_arrive(url):
     ]
     assert markers(events) == [(10, 0.1, "go"), (25, 500.0, "stamped")]
     assert np.allclose(only(Block, events)[-1].times, 500 + np.arange(5) / 100)
-    assert "'last'" in only(Status, events)[-1].message and events[-1] == StreamEnd("stream", 33)
+    assert (events[-1].stop, [(m.sample, m.label) for m in events[-1].markers]) == (33, [(33, "last")])
 
 
 @pytest.mark.parametrize("closing", ["out.close()", ""])
