@@ -22,14 +22,10 @@ class Baseline(Stateful):
 
     def learn(self, values: Floats) -> None:
         """Take one value for each metric, or NaN for none."""
-        for mean, squares, value in zip(self._means, self._squares, values.tolist(), strict=True):
-            if value == value:
-                step = value - mean.get()
-                mean.update(value)
-                squares.update(step * (value - mean.get()))
+        step = values - self.mean
+        self.mean[:] = _updated(self._means, values)
+        self.variance[:] = _updated(self._squares, step * (values - self.mean))
         self.count += values == values
-        self.mean[:] = [mean.get() for mean in self._means]
-        self.variance[:] = [squares.get() for squares in self._squares]
 
     def forget(self, metrics: Bools) -> None:
         self._table[:, metrics] = 0
@@ -46,6 +42,13 @@ class Baseline(Stateful):
                 # One update with the whole weight puts a mean back exactly.
                 self._means[n].update(mean, count)
                 self._squares[n].update(variance, count)
+
+
+def _updated(means: list[stats.Mean], values: Floats) -> list[float]:
+    for mean, value in zip(means, values.tolist(), strict=True):
+        if value == value:
+            mean.update(value)
+    return [mean.get() for mean in means]
 
 
 class Detectors(Stateful):

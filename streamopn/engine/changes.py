@@ -23,7 +23,7 @@ EARLIEST = LEARNING + 2
 # In standard deviations: what raises an alert, and what counts as part of the same change.
 FAR, INVOLVED = 5.0, 3.0
 # Overlapping frames say nearly the same, so only so many of each window length are judged, or learned.
-_JUDGED, _LEARNED = 10, 5
+_JUDGED, _LEARNED = 10, 3
 # The least SD assumed, since a locked system has none: in the metric's own unit, or as a share of a scale.
 _FLOOR, _SHARE = 0.015, 0.02
 _IN_SIGNAL_UNITS = ("mean", "sd", "amplitude")

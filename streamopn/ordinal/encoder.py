@@ -8,6 +8,7 @@ over a whole piece as one flat array, so it is vectorised whatever the number of
 import functools
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,8 +24,6 @@ Codes = NDArray[np.uint32]
 _TIE = 2**30
 _NO_CODES = np.zeros(0, np.uint32)
 TIE_CODES = {"hold": _TIE, "rise": 0, "fall": 1}
-# Channels that one pass adds to their group's code.
-_UNROLLED = 3
 # Values compared at a time, so that all passes over them stay in the first cache.
 _TILE = 2048
 
@@ -46,8 +45,11 @@ class Encoder(Stateful):
         groups: Sequence[Sequence[int]] = (),
         linked: bool = False,
     ) -> None:
-        self.size, self._digits = _layout(order, tuple(map(tuple, groups)) if groups else ())
-        self._rules = (order, delay, TIE_CODES[ties] if order == 2 else 0, self.size, linked)
+        self.size = math.factorial(order)
+        self._layout: list[Any] = []
+        if groups:
+            self.size, *self._layout = _layout(channels, order, tuple(map(tuple, groups)))
+        self._rules = (order, delay, TIE_CODES[ties] if order == 2 else 0, self.size)
         # Per channel: how many of the latest samples were finite, and its latest code.
         self._finite = np.zeros(channels, np.int64)
         self._held = np.zeros(channels, np.uint32)
@@ -56,17 +58,10 @@ class Encoder(Stateful):
 
     def encode(self, tape: Tape) -> Codes:
         """The codes of the tape's latest piece, row after row."""
-        return _encode(
-            tape.values,
-            tape.remainders,
-            tape.start,
-            tape.stop,
-            self._finite,
-            self._held,
-            self._digits,
-            self.latest,
-            *self._rules,
+        codes = _encode(
+            tape.values, tape.remainders, tape.start, tape.stop, self._finite, self._held, *self._rules
         )
+        return _join(codes, self.latest, self.size, *self._layout) if self._layout else codes
 
     def interrupt(self) -> None:
         self._finite[:] = 0
@@ -83,14 +78,14 @@ def pattern_codes(order: int, channels: int = 1) -> Ints:
 
 
 @functools.lru_cache(maxsize=32)
-def _layout(order: int, groups: tuple[tuple[int, ...], ...]) -> tuple[int, Ints]:
-    """The number of codes; and per group, its channels and their weights in its code, padded with zeros."""
-    radix, widest = math.factorial(order), max(map(len, groups), default=1)
-    passes = math.ceil(widest / _UNROLLED)
-    digits = np.zeros((len(groups), 2, passes * _UNROLLED), np.int64)
-    for row, group in zip(digits, groups, strict=True):
-        row[:, : len(group)] = group, [radix**place for place in reversed(range(len(group)))]
-    return radix**widest, digits
+def _layout(
+    channels: int, order: int, groups: tuple[tuple[int, ...], ...]
+) -> tuple[int, int, Ints, tuple[int, ...]]:
+    """The number of codes, then what `_join` needs. Narrower groups are padded in front with -1."""
+    radix, widest = math.factorial(order), max(map(len, groups))
+    members = [channel for group in groups for channel in (-1,) * (widest - len(group)) + group]
+    in_place = members == list(range(channels))
+    return radix**widest, channels, np.array([] if in_place else members, np.int64), (radix,) * widest
 
 
 @kernel
@@ -101,13 +96,10 @@ def _encode(
     stop: int,
     finite: Ints,
     held: Codes,
-    digits: Ints,
-    latest: Codes,
     order: int,
     delay: int,
     tie: int,
     size: int,
-    linked: bool,
 ) -> Codes:
     channels = tape.shape[1]
     values = tape.reshape(tape.size)
@@ -134,10 +126,6 @@ def _encode(
         codes = _hold(codes, held, size) if tied else codes
         for channel in range(channels):
             held[channel] = codes[count - channels + channel]
-    if len(digits):
-        codes = _join(codes, channels, digits, size)
-    if linked:
-        codes = _link(codes, latest, size)
     return codes
 
 
@@ -217,22 +205,34 @@ def _fill_ties(codes: Codes, earlier: Codes, blank: int, filled: Codes) -> bool:
 
 
 @kernel
-def _join(codes: Codes, channels: int, digits: Ints, blank: int) -> Codes:
-    groups, rows = len(digits), len(codes) // channels
+def _join(
+    codes: Codes, latest: Codes, blank: int, channels: int, members: Ints, radices: tuple[int, ...]
+) -> Codes:
+    """Each group's code, linked if there is a `latest`. Without `members`, the groups lie side by side.
+
+    A tuple's length is fixed when compiling, which lets the loop over a group vectorise.
+    """
+    width, radix, rows = len(radices), np.uint32(radices[0]), len(codes) // channels
+    groups = (len(members) or channels) // width
     joint = np.empty(rows * groups, np.uint32)
-    for group in range(groups):
-        members, weights = digits[group, 0], digits[group, 1]
-        for k in range(0, len(members), _UNROLLED):
-            a, b, c = np.uint64(members[k]), np.uint64(members[k + 1]), np.uint64(members[k + 2])
-            weight_a, weight_b, weight_c = weights[k], weights[k + 1], weights[k + 2]
-            for row in range(rows if weight_a else 0):
-                at, to = np.uint64(row * channels), np.uint64(row * groups + group)
-                code = weight_a * codes[at + a] + weight_b * codes[at + b] + weight_c * codes[at + c]
-                joint[to] = code + joint[to] if k else code
+    for n in range(0 if len(members) else len(joint)):
+        code = np.uint32(0)
+        for k in range(width):
+            code = np.uint32(code * radix + codes[n * width + k])
+        joint[n] = code
+    for group in range(len(members) // width):
+        own = members[group * width :]
+        for row in range(rows):
+            code = np.uint32(0)
+            for k in range(width):
+                channel = own[k]
+                digit = codes[np.uint64(row * channels + channel)] if channel >= 0 else np.uint32(0)
+                code = np.uint32(code * radix + digit)
+            joint[np.uint64(row * groups + group)] = code
     # One blank digit is enough to reach `blank`.
     for n in range(len(joint)):
         joint[n] = min(joint[n], np.uint32(blank))
-    return joint
+    return _link(joint, latest, blank) if len(latest) else joint
 
 
 @kernel

@@ -8,6 +8,7 @@ from numba.core import event
 
 from streamopn.engine.engine import Engine
 from streamopn.model.settings import GIVEN_PHASES, Settings
+from streamopn.ordinal.network import TransitionNetwork
 from streamopn.sources.clock import Pace, SampleClock
 
 # The settings that choose which code runs, whatever the stream.
@@ -35,6 +36,8 @@ def warm_up(settings: Settings) -> None:
     engine.feed(noise + np.sin(np.arange(len(noise)) / 4)[:, None] * [1, 1, -1, -1])
     engine.skip(3000)
     engine.detail()
+    for width in (1, 3):
+        TransitionNetwork(width).update_many(noise[:, :width])
     SampleClock("", Pace(1.0)).feed(np.zeros((1, 0)), None)
 
 

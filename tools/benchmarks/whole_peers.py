@@ -86,7 +86,8 @@ class ExpertEngine:
     def _frame(self):
         links, patterns, total, squares, turns, sizes, count = self._totals
         coherency, mean = self._plv.coherency, total / self._window
-        if self._hops % (len(self._ring) // 10) == 0:
+        # The very first phasor is 0, and has no phase.
+        if self._hops % (len(self._ring) // 10) == 0 and self._hops > len(self._ring):
             self._clusters = significant_clusters(self._plv.analytic)
         lagged = np.abs(coherency.imag) / np.sqrt(np.maximum(1 - coherency.real**2, 1e-6))
         return self._networks.entropies(links) | {
