@@ -3,14 +3,14 @@ from typing import Any
 
 import click
 
-from streamopn.cli.flags import flags
+from streamopn.cli.flags import Sectioned, flags
 from streamopn.model.outputs import Outputs
 from streamopn.model.settings import Settings
 from streamopn.model.socket_options import SocketOptions
 from streamopn.model.source_options import SourceOptions
 
 
-@click.command()
+@click.command(cls=Sectioned)
 @click.argument("files", nargs=-1, required=True)
 @click.option("--out", "folder", required=True, metavar="DIR", help="The folder for results and summary.csv.")
 @click.option(

@@ -1,12 +1,12 @@
 import click
 
-from streamopn.cli.flags import flags
+from streamopn.cli.flags import Sectioned, flags
 from streamopn.model.fleet_options import FleetOptions
 from streamopn.model.outputs import Outputs
 from streamopn.model.socket_options import Access
 
 
-@click.command()
+@click.command(cls=Sectioned)
 @click.argument("config")
 @flags(FleetOptions)
 @flags(Outputs, Access, without=("out", "record", "state", "lsl_outlet"))

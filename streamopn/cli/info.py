@@ -2,11 +2,11 @@ from typing import Any
 
 import click
 
-from streamopn.cli.flags import flags
+from streamopn.cli.flags import Sectioned, flags
 from streamopn.model.source_options import SourceOptions
 
 
-@click.command()
+@click.command(cls=Sectioned)
 @click.argument("source")
 @flags(SourceOptions)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object a stream.")

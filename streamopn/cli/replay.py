@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from streamopn.cli.flags import flags
+from streamopn.cli.flags import Sectioned, flags
 from streamopn.model.errors import InputError
 from streamopn.model.source_options import SourceOptions
 
@@ -16,7 +16,7 @@ def _speed(text: str) -> float:
         raise InputError(f"speed cannot be {text!r}: give a number such as 1 or 10, or max") from None
 
 
-@click.command()
+@click.command(cls=Sectioned)
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
 @click.option("--bind", "url", metavar="URL", required=True, help="Where to serve: tcp://127.0.0.1:5555.")
 @click.option("--speed", metavar="1|10|max", default="1", help="Times real time. Default: 1.")

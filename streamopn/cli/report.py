@@ -2,12 +2,12 @@ from typing import Any
 
 import click
 
-from streamopn.cli.flags import flags
+from streamopn.cli.flags import Sectioned, flags
 from streamopn.model.settings import Settings
 from streamopn.model.source_options import SourceOptions
 
 
-@click.command()
+@click.command(cls=Sectioned)
 @click.argument("results")
 @click.option("--out", metavar="FILE.html", required=True, help="Where to write the report.")
 @click.option("--overwrite", is_flag=True, help="Replace the file if it exists.")

@@ -2,15 +2,15 @@ from typing import Any
 
 import click
 
-from streamopn.cli.flags import flags
+from streamopn.cli.flags import Sectioned, flags
 from streamopn.model.outputs import Outputs
 from streamopn.model.settings import Settings
 from streamopn.model.source_options import SourceOptions
 
 
-@click.command()
+@click.command(cls=Sectioned)
 @click.argument("source")
-@flags(Settings, SourceOptions, Outputs)
+@flags(Settings, Outputs, SourceOptions)
 @click.option("--dashboard", is_flag=True, help="Also show the run in a browser, and print the address.")
 @click.option("--config", metavar="FILE", help="Read settings from TOML; flags win over it.")
 def run(source: str, dashboard: bool, config: str | None, **given: Any) -> None:

@@ -2,12 +2,12 @@ from typing import Any
 
 import click
 
-from streamopn.cli.flags import flags
+from streamopn.cli.flags import Sectioned, flags
 from streamopn.model.settings import Settings
 from streamopn.model.source_options import SourceOptions
 
 
-@click.command()
+@click.command(cls=Sectioned)
 @click.argument("source")
 @click.option("--by-channel", is_flag=True, help="A column for each channel and group, not their average.")
 @flags(Settings, SourceOptions)

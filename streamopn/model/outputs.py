@@ -6,7 +6,7 @@ from streamopn.model.options import Options, about
 
 
 class Outputs(Options, frozen=True, kw_only=True):
-    """Files and sockets of a run."""
+    """Where the results go."""
 
     out: Annotated[str | None, about("Write the results: .jsonl, .csv or .parquet.", "FILE")] = None
     record: Annotated[str | None, about("Keep the raw stream, as .mcap.", "FILE")] = None

@@ -65,7 +65,7 @@ def _cutoff(value: Any) -> Any:
 
 
 class Settings(Options, frozen=True, kw_only=True):
-    """What to compute. Lengths are in seconds, frequencies in Hz."""
+    """What to compute (lengths in seconds, frequencies in Hz)."""
 
     window: Annotated[
         Positive | None, about("Window length. Default: 40 / bandwidth, or 500 samples with no band.", "S")

@@ -5,10 +5,12 @@ import io
 import itertools
 import json
 import struct
+import zlib
 
 import numpy as np
 from msgspec.json import encode
 
+from streamopn.engine.snapshot import pack, unpack
 from streamopn.model import records
 from streamopn.model.errors import StreamopnError
 from streamopn.model.source_options import SourceOptions
@@ -24,6 +26,7 @@ from streamopn.wire.sender import Outgoing
 
 # An input is cut into messages, and those into frames.
 MESSAGE, FRAME = b"~~", b"^^"
+_SNAPSHOT = pack({"ring": np.zeros((2, 3), np.complex64), "seen": [1, None, 0.5]})
 
 
 def check(events):
@@ -93,6 +96,12 @@ def record(data):
 INFO = StreamInfo(name="s", channels=("a",), rate=10.0, suggested={"window": 1})
 
 
+def snapshot(data):
+    # With a checksum that fits, so that the bytes get past it.
+    with contextlib.suppress(StreamopnError):
+        unpack(_SNAPSHOT[:20] + struct.pack("<I", zlib.crc32(data)) + data)
+
+
 def _samples(start, session=1, **extras):
     return wire.encode_block(Block("s", start, np.ones((2, 1), np.int8), **extras), session)
 
@@ -153,6 +162,7 @@ SEEDS = {
             ]
         )
     ],
+    snapshot: [_SNAPSHOT[24:]],
     record: [
         encode(records.Header("s", 1, ["a"], 1.0, {"window": 1}, [1])),
         encode(records.Frame("s", 1, 1.0, [None], [1.0], [1.0], [0.0], [1.0], [_BAND], 0, [])),

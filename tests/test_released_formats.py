@@ -1,0 +1,36 @@
+"""What the first release stored. The files are never made anew: later releases open them as they are."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import streamopn as so
+
+DATA = Path(__file__).parent / "data"
+STEPPING = "sim://clusters?channels=3&sizes=2&plv=0.1,0.9&at=1500&seconds=2000&rate=100&seed=1"
+SETTINGS = {"window": 4, "hop": 2, "smooth": 30, "reference": "average", "detector": "pagehinkley"}
+SETTINGS |= {"measure": "wpli,weighted_entropy,correlation", "threshold": "sd > 5"}
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "csv", "parquet"])
+def test_results_of_format_1_open_whole(suffix):
+    results = so.load(DATA / f"results-1.{suffix}")
+    assert (results.channels, results.time.tolist()) == (["ch1", "ch2", "ch3"], [10, 15, 20])
+    assert [marker.label for marker in results.markers] == ["plv=0.1", "plv=0.9"]
+    assert [alert.metric for alert in results.alerts] == ["mean_plv"]
+    assert results.end.received == 2000
+    assert results.frames[-1].sync[0].clusters[0].channels == ["ch1", "ch2"]
+    assert results.plv[-1, 0, 1] == pytest.approx(0.8865050, abs=1e-6)
+
+
+def test_a_checkpoint_of_format_1_carries_on(tmp_path):
+    shutil.copy(DATA / "checkpoint-1", tmp_path / "checkpoint")
+    resumed = so.analyze(STEPPING, state=tmp_path, **SETTINGS)
+    whole = so.analyze(STEPPING, **SETTINGS)
+    assert 0 < resumed.time[0] - 4 < 1500
+    for name in ("h_t", "sd", "mean_plv", "wpli", "weighted_entropy", "learning"):
+        np.testing.assert_allclose(resumed[name], whole[name][-len(resumed) :], atol=1e-5)
+    later = [alert.time for alert in whole.alerts if alert.time >= resumed.time[0]]
+    assert [alert.time for alert in resumed.alerts] == later != []
