@@ -29,7 +29,26 @@ _HOMES = {
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
-    pass
+    from streamopn.engine.engine import Engine as Engine
+    from streamopn.model.errors import StreamopnError as StreamopnError
+    from streamopn.model.records import Frame as Frame
+    from streamopn.ordinal.network import TransitionNetwork as TransitionNetwork
+    from streamopn.ordinal.permutation_entropy import PermutationEntropy as PermutationEntropy
+    from streamopn.phase.estimator import PhaseEstimator as PhaseEstimator
+    from streamopn.phase.rotation import Rotation as Rotation
+    from streamopn.phase.wide import CurvaturePhase as CurvaturePhase
+    from streamopn.phase.wide import HilbertPhase as HilbertPhase
+    from streamopn.runtime.analysis import Analysis as Analysis
+    from streamopn.runtime.analysis import analyze as analyze
+    from streamopn.runtime.analysis import load as load
+    from streamopn.runtime.analysis import watch as watch
+    from streamopn.sinks.publisher import Publisher as Publisher
+    from streamopn.sources.feed import subscribe as subscribe
+    from streamopn.sync.correlation import CorrelationMatrix as CorrelationMatrix
+    from streamopn.sync.eigen import eigen_clusters as eigen_clusters
+    from streamopn.sync.matrix import SyncMatrix as SyncMatrix
+    from streamopn.sync.significant import significant_clusters as significant_clusters
+    from streamopn.sync.wpli import WpliMatrix as WpliMatrix
 
 
 def __getattr__(name: str) -> Any:

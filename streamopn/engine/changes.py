@@ -94,6 +94,10 @@ class Changes(Stateful):
             if record.sample >= due and record.lost <= Health.MOST_LOST * self._plan.window:
                 due = record.sample + spacing
                 self._baseline.learn(self._metrics.values(record))
+        if earlier is None:
+            raise InputError(
+                "the baseline holds no results: give what analyze or load returns, or a results file"
+            )
         if fault:
             raise InputError(f"the baseline has {fault}: make it with the same channels and settings")
         self._ready = self._baseline.count >= LEAST_BASELINE * self._lessons_per_window

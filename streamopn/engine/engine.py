@@ -14,14 +14,16 @@ from streamopn.engine.plan import make_plan
 from streamopn.engine.snapshot import pack, unpack
 from streamopn.engine.stage import Stage
 from streamopn.engine.traces import Traces
-from streamopn.model.arrays import Floats, as_block, whole_number
+from streamopn.model.arrays import Floats, as_block, as_times, whole_number
 from streamopn.model.errors import InputError
 from streamopn.model.kernel import kernel
 from streamopn.model.limits import MAX_SAMPLE
+from streamopn.model.options import unknown
 from streamopn.model.records import Detail, Frame, Gap, Record
+from streamopn.model.results import Results
 from streamopn.model.settings import Settings
 from streamopn.model.state import Stateful
-from streamopn.model.stream import Block, StreamInfo, channel_names
+from streamopn.model.stream import Block, StreamInfo, as_rate, channel_names
 
 # A segment stays in the processor's cache while the stages pass over it.
 _SEGMENT_VALUES = 2**15
@@ -31,7 +33,7 @@ class Engine(Stateful):
     """Turns one stream's samples into frames: the first when a window is full, then one each hop.
 
     `channels` is a count or a list of names, and the other keywords are the fields of `Settings`.
-    `baseline` takes the records of an earlier run, so that alerts need not learn first.
+    `baseline` takes the results of an earlier run, so that alerts need not learn first.
 
     >>> import numpy as np
     >>> engine = Engine(channels=["Fz", "Cz"], rate=250, band="alpha", window=4, hop=1)
@@ -58,10 +60,10 @@ class Engine(Stateful):
         rate: float,
         *,
         stream: str = "stream",
-        baseline: Iterable[Record] | None = None,
+        baseline: Results | Iterable[Record] | None = None,
         **settings: Any,
     ) -> None:
-        info = StreamInfo(name=stream, channels=channel_names(channels), rate=float(rate))
+        info = StreamInfo(name=stream, channels=channel_names(channels), rate=as_rate(rate))
         self.plan = plan = make_plan(info, Settings.of(settings))
         # The ordinal stage fills its memory at once, so it comes after whatever else may refuse the plan.
         self._levels, self._bands = LevelStage(plan), band_stages(plan)
@@ -69,11 +71,15 @@ class Engine(Stateful):
         self._ordinal = OrdinalStage(plan)
         self._stages: list[Stage] = [self._levels, self._ordinal, *self._bands]
         self._traces: Traces | None = None
+        if baseline is not None and not plan.settings.alerts:
+            raise InputError("a baseline is for alerts, which are turned off: leave one of the two out")
         self._alerts = None
         if plan.settings.alerts or plan.settings.threshold:
             from streamopn.engine.alerts import Alerts  # river is slow to import
 
-            self._alerts = Alerts(plan, self.header, baseline)
+            self._alerts = Alerts(
+                plan, self.header, baseline.records if isinstance(baseline, Results) else baseline
+            )
 
         # The next index on the sample clock, and how many before it were lost.
         self.sample = self.lost = 0
@@ -88,15 +94,14 @@ class Engine(Stateful):
         # For each window that has begun and not ended, the count of lost samples at its start.
         self._lost_before = [0]
 
-    def feed(self, block: ArrayLike, times: ArrayLike | None = None) -> list[Frame]:
+    def feed(self, block: Any, times: ArrayLike | None = None) -> list[Frame]:
         """Take a block or one sample, with optional timestamps, and return the frames that it completed."""
+        if type(block) is dict:
+            block = self._in_order(block)
         values = as_block(block, len(self.plan.channels))
-        if times is None:
-            return self._advance(values, len(values))
-        stamps = as_block(times, 1)[:, 0]
-        if len(stamps) != len(values) or not np.isfinite(stamps).all():
-            raise InputError(f"times must hold one finite number for each of the {len(values)} samples")
-        return self._advance(values, len(values), stamps)
+        return self._advance(
+            values, len(values), None if times is None else as_times(times, len(values), self.plan.rate)
+        )
 
     def skip(self, count: int) -> list[Frame]:
         """Note `count` lost samples, which keep their place on the clock. 0 is a break of unknown length."""
@@ -180,6 +185,12 @@ class Engine(Stateful):
         engine = cls(**saved["arguments"])
         engine.restore(saved["state"])
         return engine
+
+    def _in_order(self, sample: dict[str, Any]) -> list[Any]:
+        """A channel that a sample does not name is missing from it."""
+        for name in sample.keys() - self.plan.channels:
+            raise unknown("channel", str(name), self.plan.channels)
+        return [sample.get(name) for name in self.plan.channels]
 
     def _advance(self, values: np.ndarray | None, count: int, times: np.ndarray | None = None) -> list[Frame]:
         """Move the clock over `count` samples, which are lost if `values` is None."""

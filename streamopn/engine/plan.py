@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from streamopn.engine.stage import Plan
 from streamopn.model.errors import InputError
-from streamopn.model.limits import MAX_NETWORK_PATTERNS, MAX_ORDER
+from streamopn.model.limits import MAX_MATRIX_VALUES, MAX_NETWORK_PATTERNS, MAX_ORDER
 from streamopn.model.selection import select
 from streamopn.model.settings import GIVEN_PHASES, Settings
 from streamopn.model.stream import StreamInfo
@@ -24,6 +24,10 @@ def make_plan(info: StreamInfo, settings: Settings) -> Plan:
         )
     if phase not in ("band", *GIVEN_PHASES) and not bands:
         raise InputError(f"the {phase} phase needs a wide band: add one, such as --band 0.02-2")
+    if not settings.alerts and (settings.watch or settings.detector != "baseline"):
+        raise InputError(
+            "watch and detector are for alerts, which are turned off: leave one or the other out"
+        )
     window = settings.window or _default_window(bands, rate, wide=phase != "band")
     hop = settings.hop or max(window / 20, 1 / rate)
     recluster = settings.recluster or max(window / 10, 1 / rate)
@@ -31,6 +35,12 @@ def make_plan(info: StreamInfo, settings: Settings) -> Plan:
         (settings.order - 1) * settings.delay, (settings.pe_order - 1) * max(settings.pe_delay, default=1)
     )
     groups = _groups(info.channels, settings)
+    cells = sum(math.factorial(min(settings.order, MAX_ORDER)) ** min(2 * len(group), 26) for group in groups)
+    if settings.matrices and cells + len(bands) * len(info.channels) ** 2 > MAX_MATRIX_VALUES:
+        raise InputError(
+            f"the matrices would put over {MAX_MATRIX_VALUES:,} numbers in each frame: "
+            "use smaller groups or fewer channels"
+        )
     return Plan(
         stream=info.name,
         channels=info.channels,

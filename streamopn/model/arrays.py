@@ -36,6 +36,18 @@ def as_block(values: ArrayLike, channels: int, *, allow_complex: bool = False) -
     raise InputError(f"expected an array of shape (samples, {channels}), got {block.shape}: {remedy}")
 
 
+def as_times(times: ArrayLike, count: int, rate: float) -> Floats:
+    """Seconds for each of `count` samples, from seconds or datetime64: one for each, or one for the first."""
+    stamps = np.asarray(times)
+    if stamps.dtype.kind == "M":
+        stamps = (stamps - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+    if stamps.dtype.kind not in "fiu" or stamps.shape not in ((), (count,)) or not np.isfinite(stamps).all():
+        raise InputError(
+            f"times must be finite seconds: one for each of the {count} samples, or one for the first"
+        )
+    return stamps.astype(np.float64) if stamps.ndim else float(stamps) + np.arange(count) / rate
+
+
 def for_kernel(array: np.ndarray, dtype: type) -> np.ndarray:
     """`array` in the one form that a kernel is compiled for; a copy only if need be."""
     return array if array.dtype == dtype and array.flags.carray else np.array(array, dtype, order="C")

@@ -1,7 +1,7 @@
 """One stream's records, as lists, arrays and tables."""
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -28,7 +28,9 @@ class Results:
     def __init__(self, records: Iterable[Record]) -> None:
         self.records = list(records)
         headers = self._only(Header)
-        if len(headers) != 1:
+        if not headers:
+            raise InputError("there are no results: the file is empty, or has no stream of that name")
+        if len(headers) > 1:
             names = listing([header.stream for header in headers])
             raise InputError(f"there are {len(headers)} streams ({names}): choose one with stream=NAME")
         self.header = headers[0]
@@ -51,7 +53,10 @@ class Results:
         counts = f"{len(self.channels)} channels, {len(self)} frames, {len(self.alerts)} alerts"
         return f"<{type(self).__name__} of {self.header.stream!r}: {counts}>"
 
-    def __getitem__(self, name: str) -> np.ndarray:
+    def __getitem__(self, name: str | int | slice) -> Any:
+        """A metric by name, or frames by position."""
+        if not isinstance(name, str):
+            return self.frames[name]
         if name in ("sample", "time", "lost", "learning"):
             return np.array([getattr(frame, name) for frame in self.frames])
         every = series_of(self.header)

@@ -2,6 +2,8 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterable
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -36,17 +38,22 @@ class StreamInfo(Struct, frozen=True, kw_only=True):
         if len(set(self.channels)) < count:
             repeated = Counter(self.channels).most_common(1)[0][0]
             raise InputError(f"two channels are named {repeated!r}: give each its own name")
-        if not (math.isfinite(self.rate) and self.rate > 0):
-            raise InputError(f"rate must be a positive number of samples a second, not {self.rate}")
+        as_rate(self.rate)
         if {len(self.kinds), len(self.units)} - {0, count}:
             raise InputError(f"kinds and units need one entry for each of the {count} channels")
+
+
+def as_rate(rate: Any) -> float:
+    if not (isinstance(rate, Real) and 0 < float(rate) < math.inf):
+        raise InputError(f"rate must be a positive number of samples a second, not {rate!r}")
+    return float(rate)
 
 
 def channel_names(channels: Any) -> tuple[str, ...]:
     """Names from a sequence of names, or ch1, ch2... from a count."""
     if isinstance(channels, str):
         raise InputError(f"channels must be a count or a list of names, not the text {channels!r}")
-    if np.ndim(channels):
+    if isinstance(channels, Iterable):
         return tuple(str(name) for name in channels)
     return tuple(f"ch{n + 1}" for n in range(whole_number("channels", channels, 1, MAX_CHANNELS)))
 

@@ -11,7 +11,7 @@ from typing import Any
 from streamopn.model.errors import InputError
 from streamopn.model.records import Frame, Record, Status
 from streamopn.model.results import Results
-from streamopn.runtime.job import Job
+from streamopn.runtime.job import Job, with_config
 from streamopn.runtime.loop import steps
 from streamopn.runtime.store import Store
 from streamopn.sinks.base import Sink
@@ -49,7 +49,7 @@ def analyze(source: Any, **options: Any) -> Analysis:
     >>> results.h_t[-1].round(2), results.frames[-1].sync[0].clusters[0].channels
     (array([2.58]), ['x1', 'x2', 'x3'])
     """
-    job = Job.of(source, options, spread_details=True)
+    job = _job(source, options, spread_details=True)
     records: list[Record] = []
     try:
         for record in _records(job):
@@ -63,7 +63,7 @@ def analyze(source: Any, **options: Any) -> Analysis:
 
 def watch(source: Any, **options: Any) -> Iterator[Frame]:
     """Like `analyze`, but yield each frame as soon as it is complete, and keep none."""
-    return (record for record in _records(Job.of(source, options)) if isinstance(record, Frame))
+    return (record for record in _records(_job(source, options)) if isinstance(record, Frame))
 
 
 def load(path: str | os.PathLike[str], *, stream: str | None = None) -> Analysis:
@@ -81,6 +81,13 @@ def records_of(source: str, options: Mapping[str, Any], sinks: Sequence[Sink] = 
         )
     names = Job.of(source, options).options.stream or ("*",)
     return (r for r in read_records(Path(source)) if any(fnmatch.fnmatch(r.stream, name) for name in names))
+
+
+def _job(source: Any, options: dict[str, Any], **fields: Any) -> Job:
+    if isinstance(options.get("baseline"), Results):
+        fields["earlier"] = options.pop("baseline").records
+    config = options.pop("config", None)
+    return Job.of(source, with_config(options, config), **fields)
 
 
 def _records(job: Job, sinks: Sequence[Sink] = ()) -> Iterator[Record]:

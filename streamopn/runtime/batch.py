@@ -27,8 +27,6 @@ class Receipt(Struct):
     """What a results file was made from."""
 
     job: dict[str, Any]
-    # The input's size and time of change.
-    stamp: list[int]
     rows: list[dict[str, Any]]
 
 
@@ -43,11 +41,6 @@ class Task(Struct):
         return Job.of(
             self.source, self.given | {"out": self.out.parent / _WORK / self.out.name, "overwrite": True}
         )
-
-    @property
-    def stamp(self) -> list[int]:
-        status = self.source.stat()
-        return [status.st_size, status.st_mtime_ns]
 
 
 class Outcome(Struct):
@@ -88,7 +81,10 @@ class Batch:
         outcomes = {task.source: outcome for task in self.tasks if (outcome := _already(task))}
         yield from outcomes.values()
         # The largest first, so that no worker is left alone with one at the end.
-        todo = sorted((task for task in self.tasks if task.source not in outcomes), key=lambda t: -t.stamp[0])
+        todo = sorted(
+            (task for task in self.tasks if task.source not in outcomes),
+            key=lambda t: -t.source.stat().st_size,
+        )
         if todo:
             with closing(on_ray(analyse, todo, ray) if ray else in_processes(analyse, todo, workers)) as pool:
                 for task, outcome in pool:
@@ -123,12 +119,12 @@ def analyse(task: Task) -> Outcome:
     job, work = task.job, task.out.parent / _WORK
     unfinished = work / task.out.name
     try:
-        stamp = task.stamp
+        identity = job.identity()
         rows = summary_rows(record for records in steps(job) for record in records)
         with writing(task.out):
             # The receipt claims the name first: with no results beside it, the file is simply done again.
             task.out.unlink(missing_ok=True)
-            _receipt_path(task.out).write_bytes(msgspec.json.encode(Receipt(job.identity(), stamp, rows)))
+            _receipt_path(task.out).write_bytes(msgspec.json.encode(Receipt(identity, rows)))
             for path in reversed(results_paths(unfinished)):
                 path.replace(task.out.with_name(path.name))
     except StreamopnError as error:
@@ -152,10 +148,8 @@ def _already(task: Task) -> Outcome | None:
     receipt = _receipt(task.out)
     if receipt is None:
         fault = "was not made by batch"
-    elif receipt.stamp != task.stamp:
-        fault = "was made before the recording changed"
     elif difference := task.job.difference(receipt.job):
-        fault = f"was made with other settings ({difference})"
+        fault = f"is out of date ({difference})"
     else:
         return Outcome(task, receipt.rows, skipped=True)
     return (

@@ -21,6 +21,8 @@ class Checkpoints:
         self._lock = FileLock(folder / "lock")
 
     def __enter__(self) -> Self:
+        if self._path.parent.is_file():
+            raise OutputError(f"{self._path.parent} is a file: --state needs a folder")
         with writing(self._path.parent):
             self._path.parent.mkdir(parents=True, exist_ok=True)
             try:
@@ -45,7 +47,7 @@ class Checkpoints:
             ) from None
         if difference := self._job.difference(state["job"]):
             raise InputError(
-                f"{self._path.parent} belongs to a run with other settings: {difference}; "
+                f"{self._path.parent} belongs to another run: {difference}; "
                 "repeat that command, or use a new --state"
             )
         return state

@@ -2,7 +2,7 @@
 
 import os
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,6 +17,7 @@ from streamopn.model.socket_options import Access
 from streamopn.model.source_options import SourceOptions
 from streamopn.sources.results import read_records
 
+_STAMP = "source_size_and_time"
 _OPTIONS = [*Settings.__struct_fields__, *SourceOptions.__struct_fields__, *Outputs.__struct_fields__]
 
 
@@ -44,6 +45,8 @@ class Job(Struct, frozen=True):
     settings: Settings
     options: SourceOptions
     outputs: Outputs
+    # An earlier run's records, where the baseline is not a file.
+    earlier: list[Record] | None = None
     # Make details across the whole stream, for a report.
     spread_details: bool = False
     # Seconds to wait for another process to let go of the state folder.
@@ -54,6 +57,8 @@ class Job(Struct, frozen=True):
         for name in given:
             if name not in _OPTIONS:
                 raise unknown("setting", name, _OPTIONS)
+        if given.get("state") and not isinstance(source, str | os.PathLike):
+            raise InputError("state needs a file or a URL to come back to: for an array, use Engine.snapshot")
         return cls(source, Settings.among(given), SourceOptions.among(given), Outputs.among(given), **fields)
 
     @property
@@ -70,15 +75,16 @@ class Job(Struct, frozen=True):
             return not self.location.lower().startswith("sim://")
         return self.location == "-" or (isinstance(self.source, str | Path) and Path(self.source).is_fifo())
 
-    def baseline(self) -> Iterator[Record] | None:
+    def baseline(self) -> Iterable[Record] | None:
         """The earlier run's records, anew for each stream that asks."""
-        return read_records(Path(self.outputs.baseline)) if self.outputs.baseline else None
+        return read_records(Path(self.outputs.baseline)) if self.outputs.baseline else self.earlier
 
     def identity(self) -> dict[str, Any]:
         """All that shapes the stored results, and so has to match for work to be carried on or skipped."""
+        status = Path(self.location).stat() if os.path.isfile(self.location) else None
         files = {name: getattr(self.outputs, name) for name in ("out", "record", "baseline")}
         return (
-            {"source": self.location}
+            {"source": self.location, _STAMP: status and [status.st_size, status.st_mtime_ns]}
             | self.settings.to_dict()
             | {n: v for n, v in self.options.to_dict().items() if n not in Access.__struct_fields__}
             | {name: path and str(Path(path).resolve()) for name, path in files.items()}
@@ -88,6 +94,8 @@ class Job(Struct, frozen=True):
         """The first change from an earlier `identity`, in words. Options added since are not compared."""
         now = self.identity()
         name = next((name for name in earlier if earlier[name] != now.get(name)), None)
+        if name == _STAMP:
+            return "the recording has changed"
         return name and f"{name} was {_shown(earlier[name])} and is now {_shown(now.get(name))}"
 
 

@@ -64,7 +64,7 @@ class Session:
         records += [m if m.time == m.time else replace(m, time=self.engine.time()) for m in end.markers]
         if self.sample < self.engine.plan.window:
             records.append(Status(self.info.name, "notice", self._too_short(self.engine, self.sample)))
-        elif self.engine.plan.settings.alerts and not self._job.outputs.baseline:
+        elif self.engine.plan.settings.alerts and not (self._job.outputs.baseline or self._job.earlier):
             from streamopn.engine.changes import EARLIEST
 
             # No alert must not read as no change.

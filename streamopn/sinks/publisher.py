@@ -11,11 +11,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from streamopn.model.arrays import Floats, as_block, whole_number
+from streamopn.model.arrays import as_block, as_times, whole_number
 from streamopn.model.errors import InputError, OutputError
 from streamopn.model.limits import MAX_SAMPLE
 from streamopn.model.socket_options import Access
-from streamopn.model.stream import Block, StreamInfo, channel_names
+from streamopn.model.stream import Block, StreamInfo, as_rate, channel_names
 from streamopn.wire import messages as wire
 from streamopn.wire.sender import HISTORY_BYTES, Outgoing, Sender, trim
 
@@ -85,7 +85,7 @@ class PublishedStream:
         continue from the block before.
         """
         values = as_block(values, len(self.info.channels))
-        stamps = None if times is None else self._stamps(times, len(values))
+        stamps = None if times is None else as_times(times, len(values), self.info.rate)
         with self._server.lock:
             stream = self._open()
             if len(values):
@@ -126,20 +126,6 @@ class PublishedStream:
         if self._stream.ended:
             raise OutputError(f"the stream {self.info.name!r} has ended: open a new one")
         return self._stream
-
-    def _stamps(self, times: ArrayLike, count: int) -> Floats:
-        stamps = np.asarray(times)
-        if stamps.dtype.kind == "M":
-            stamps = (stamps - np.datetime64(0, "s")) / np.timedelta64(1, "s")
-        if (
-            stamps.dtype.kind not in "fiu"
-            or stamps.shape not in ((), (count,))
-            or not np.isfinite(stamps).all()
-        ):
-            raise InputError(
-                f"times must be finite seconds: one for each of the {count} samples, or one for the first"
-            )
-        return stamps.astype(np.float64) if stamps.ndim else float(stamps) + np.arange(count) / self.info.rate
 
 
 class Publisher:
@@ -236,7 +222,7 @@ def _describe(name: str, channels: Any, rate: Any, kinds: Any, units: Any) -> St
     return StreamInfo(
         name=str(name),
         channels=names,
-        rate=float(rate),
+        rate=as_rate(rate),
         kinds=tuple(str(kind).lower() for kind in kinds),
         units=tuple(map(str, units)),
     )

@@ -111,13 +111,14 @@ def test_a_threshold_waits_for_its_hold_time_and_fires_once_a_spell():
 
 def test_a_baseline_lets_a_short_recording_alert(tmp_path):
     options = {"rate": 100, "window": 5, "band": "none"}
-    so.analyze(noise(60), out=tmp_path / "normal.csv", **options)
+    normal = so.analyze(noise(60), out=tmp_path / "normal.csv", **options)
     changed = slowed(noise(20, seed=2), 0, [1])
     assert so.analyze(changed, **options).alerts == []
     assert so.analyze(noise(20, seed=2), baseline=tmp_path / "normal.csv", **options).alerts == []
     results = so.analyze(changed, baseline=tmp_path / "normal.csv", **options)
     assert "ch2" in results.alerts[0].channels
-    assert not results.frames[0].learning
+    assert not results[0].learning
+    assert so.analyze(changed, baseline=normal, **options).alerts == results.alerts
     with pytest.raises(so.StreamopnError, match="baseline has window = 5"):
         so.analyze(changed, baseline=tmp_path / "normal.csv", **options | {"window": 4})
 

@@ -181,6 +181,10 @@ def test_default_groups_are_consecutive_and_even(channels, sizes):
         ({"measure": "wpli"}, "add --band"),
         ({"order": 8}, "5,040"),
         ({"rate": 0}, "rate must be"),
+        ({"rate": None}, "rate must be"),
+        ({"order": 7, "matrices": True}, "numbers in each frame"),
+        ({"alerts": False, "watch": "mean"}, "turned off"),
+        ({"baseline": "normal.jsonl"}, "holds no results"),
         ({"channels": 10**9}, "at most 8,192"),
         ({"channels": ["a", "a"]}, "two channels are named"),
         ({"channels": 4000, "window": 1e6}, "over the limit"),
@@ -199,3 +203,12 @@ def test_a_wrong_shape_is_refused_and_nothing_is_taken():
     with pytest.raises(ValueError, match="transpose"):
         engine.feed(np.zeros((3, 50)))
     assert engine.sample == 0
+
+
+def test_a_sample_may_be_a_dict_with_a_date():
+    engine, day = so.Engine(["a", "b"], 1, window=4), np.datetime64("2024-01-01T00:00:00")
+    samples = [{"b": 5, "a": 1}, {"a": 2}, {"a": 3, "b": 7}, {"b": None, "a": 6}]
+    (frame,) = [frame for n, sample in enumerate(samples) for frame in engine.feed(sample, day + n)]
+    assert (frame.mean, frame.time) == ([3, 6], 1704067204)
+    with pytest.raises(so.StreamopnError, match="unknown channel 'c'"):
+        engine.feed({"c": 1})

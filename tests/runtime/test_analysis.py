@@ -1,5 +1,6 @@
 import csv
 import math
+import threading
 
 import numpy as np
 import pandas as pd
@@ -122,3 +123,21 @@ def test_watch_and_analyze_give_the_same_frames_and_details_span_the_recording()
     assert encode(list(so.watch(STEPPING))) == encode(results.frames)
     details = [record.time for record in results.records if isinstance(record, Detail)]
     assert (details[0], details[-1]) == (results.time[0], results.time[-1])
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_streams_share_a_table_if_they_share_columns_and_an_unsuited_one_stops_no_other(tmp_path, suffix):
+    values, out = np.random.default_rng(1).normal(size=(1500, 3)), tmp_path / f"run.{suffix}"
+    publisher = so.Publisher("tcp://127.0.0.1:*", linger=90)
+    sent = {"=a": values, "b": values[:, :2], "c": values[::-1]}
+    for name, block in sent.items():
+        publisher.stream(name, block.shape[1], 100).send(block)
+    publisher.stream("too slow for alpha", 3, 10).send(values)
+    closing = threading.Thread(target=publisher.close)
+    closing.start()
+    assert {frame.stream for frame in so.watch(publisher.url, band="alpha", out=out)} == set(sent)
+    closing.join()
+    assert sorted(path.name for path in tmp_path.glob(f"*.{suffix}")) == [f"run.2.{suffix}", out.name]
+    for name, block in sent.items():
+        expected = so.analyze(block, rate=100, band="alpha")
+        assert so.load(out, stream=name).mean_plv.tolist() == expected.mean_plv.tolist()

@@ -40,7 +40,7 @@ def test_batch_equals_run_skips_what_is_done_and_survives_a_bad_file(tmp_path, s
     before = (tmp_path / "out/summary.csv").read_bytes()
     assert "0 analysed, 3 skipped" in cli(*command, check=False).stderr
     assert (tmp_path / "out/summary.csv").read_bytes() == before
-    assert "other settings (hop was not given" in cli(*command, "--hop", 1, check=False).stderr
+    assert "out of date (hop was not given" in cli(*command, "--hop", 1, check=False).stderr
     shutil.copy(study[0], study[2])
     assert "1 analysed, 2 skipped" in cli(*command, "--overwrite", check=False).stderr
 

@@ -145,3 +145,12 @@ def test_a_marker_after_the_last_sample_is_kept(tmp_path, url, start):
     assert live.wait(30) == 0
     for results in (so.load(tmp_path / "live.jsonl"), so.analyze(tmp_path / "live.mcap", window=1)):
         assert [(m.sample, m.time, m.label) for m in results.markers] == [(30, pytest.approx(103), "over")]
+
+
+def test_a_file_that_was_replaced_is_not_taken_for_the_same(tmp_path):
+    path, options = tmp_path / "data.npy", {"rate": 10} | outputs(tmp_path, "run")
+    np.save(path, np.random.default_rng(1).normal(size=(600, 2)))
+    so.analyze(path, **options)
+    np.save(path, np.random.default_rng(2).normal(size=(600, 2)))
+    with pytest.raises(so.StreamopnError, match="the recording has changed"):
+        so.analyze(path, **options)
