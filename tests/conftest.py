@@ -15,6 +15,8 @@ settings.register_profile(
     max_examples=40,
     suppress_health_check=HealthCheck,
 )
+# For hunting: pytest --hypothesis-profile=fresh
+settings.register_profile("fresh", settings.get_profile("seeded"), derandomize=False, max_examples=500)
 settings.load_profile("seeded")
 
 

@@ -29,7 +29,8 @@ def reference():
             "",
         ]
         rows, shared = [], {}
-        for flag, text in filter(None, (parameter.get_help_record(context) for parameter in command.params)):
+        options = [parameter for parameter in command.params if isinstance(parameter, click.Option)]
+        for flag, text in filter(None, (option.get_help_record(context) for option in options)):
             if (home := first_seen.setdefault((flag, text), name)) == name:
                 rows.append(
                     "| " + " | ".join(cell.replace("|", "\\|") for cell in (f"`{flag}`", text)) + " |"

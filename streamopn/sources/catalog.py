@@ -48,7 +48,7 @@ def open_source(source: Any, options: SourceOptions, *, eeg_only: bool = False) 
         opener, source = _locate(os.fspath(source))
     elif _is_a(source, "pandas", "DataFrame") or _is_a(source, "pandas", "Series"):
         opener = "tables.typed:open_data_frame"
-    elif _is_a(source, "mne.io", "BaseRaw"):
+    elif _is_a(source, "mne.io.base", "BaseRaw"):
         opener = "mne_raw:MneSource"
     else:
         opener = "arrays:open_array"

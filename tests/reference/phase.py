@@ -33,7 +33,7 @@ def band_values(rows, rate, near=0.0, left_out=()):
     with np.errstate(invalid="ignore", divide="ignore"):
         unit = np.nan_to_num(rows / np.abs(rows))
         mean = np.where(defined, unit.T @ unit.conj() / shared, np.nan)
-        ciplv = np.abs(mean.imag) / np.sqrt(1 - mean.real**2)
+        ciplv = np.where(1 - mean.real**2 > 1e-11, np.abs(mean.imag) / np.sqrt(1 - mean.real**2), 0)
         steps = np.angle(rows[1:] * rows[:-1].conj() * np.exp(-2j * np.pi * near / rate)) / (2 * np.pi)
         counted = (~np.isnan(steps)).sum(axis=0)
         return {

@@ -67,7 +67,12 @@ def test_stream_equals_batch_however_it_is_cut(kind, name, dtypes, seed, channel
             assert (
                 getattr(stream, name).tobytes() == getattr(whole(kind, values[:stop], window), name).tobytes()
             )
-    assert_allclose(getattr(stream, name), getattr(reference, name)(values[-(window or stop) :]), atol=1e-5)
+    last, allowed = values[-(window or stop) :], 1e-5
+    if name == "ciplv":
+        # It divides by 1 - (Re C)², which magnifies the rounding of phasors as a pair nears zero lag.
+        real = reference.pairwise(reference.unit_phasors(last), lambda a, b: np.mean(a * b.conj()).real)
+        allowed = np.fmax(allowed, np.where(np.eye(channels), 0, 1e-6 / np.maximum(1 - real**2, 1e-11)))
+    assert np.isclose(getattr(stream, name), getattr(reference, name)(last), 0, allowed, equal_nan=True).all()
 
 
 @every_measure
