@@ -61,7 +61,7 @@ def test_a_frame_equals_one_window_counted_in_numpy(stream, window, hop, pattern
         assert frame.time == stop / RATE
         np.testing.assert_allclose(frame.mean, inside.mean(axis=0).filled(np.nan), atol=1e-9)
         np.testing.assert_allclose(frame.sd, inside.std(axis=0).filled(np.nan), atol=1e-9)
-        dead = np.ptp(inside, axis=0).filled(0) == 0
+        dead = (inside.max(axis=0) - inside.min(axis=0)).filled(0) == 0
         assert frame.unusable == list(np.array(engine.header.channels)[dead])
         expected = np.where(dead, np.nan, ordinal.permutation_entropy(whole, start, stop))
         np.testing.assert_allclose(frame.permutation_entropy, expected, atol=1e-9)
