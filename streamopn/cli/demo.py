@@ -4,9 +4,12 @@ import click
 @click.command()
 @click.option("--dashboard", is_flag=True, help="Also show it in a browser, and print the address.")
 @click.option(
-    "--seconds", type=click.FloatRange(0.1), default=20, metavar="S", help="How long it plays. Default: 20."
+    "--seconds",
+    type=click.FloatRange(0.1),
+    metavar="S",
+    help="How long it plays. Default: 20, or less after compiling.",
 )
-def demo(dashboard: bool, seconds: float) -> None:
+def demo(dashboard: bool, seconds: float | None) -> None:
     """Watch three simulated oscillators synchronize. Needs no data."""
     from streamopn.cli import say
     from streamopn.runtime.console import dashboard_sinks

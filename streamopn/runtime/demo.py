@@ -4,6 +4,7 @@ import socket
 import statistics
 import textwrap
 import threading
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -34,7 +35,9 @@ _CLOSING = (
 )
 
 
-def demo(say: Callable[[str], None], stop: threading.Event, seconds: float, sinks: Sequence[Sink]) -> str:
+def demo(
+    say: Callable[[str], None], stop: threading.Event, seconds: float | None, sinks: Sequence[Sink]
+) -> str:
     """Replay and analyse for about `seconds`, and return what happened in words."""
     for line in textwrap.wrap(_INTRODUCTION, _WIDTH):
         say(line)
@@ -43,7 +46,10 @@ def demo(say: Callable[[str], None], stop: threading.Event, seconds: float, sink
         url = f"tcp://127.0.0.1:{probe.getsockname()[1]}"
     job = Job.of(url, {"band": (0.08, 0.25), "window": WINDOW})
     announce_compiling(say)
+    started = time.monotonic()
     warm_up(job.settings)
+    # The first run compiles, and should still be over in half a minute.
+    seconds = seconds or max(min(20, 27 - (time.monotonic() - started)), 10)
     story, over = _Story(), threading.Event()
     with open_source(SOURCE, job.options) as source, ThreadPoolExecutor(1) as sender:
         speed = len(COUPLINGS) * _EACH / seconds

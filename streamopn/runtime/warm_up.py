@@ -31,12 +31,12 @@ def warm_up(settings: Settings) -> None:
     """Take a small engine through frames, clusters and a gap, and a clock through one timestamp."""
     chosen = {name: getattr(settings, name) for name in _CHOICES}
     band = None if settings.phase in GIVEN_PHASES else "alpha"
-    engine = Engine(4, 250, band=band, window=4, hop=0.2, smooth=30, reference="average", **chosen)
-    noise = np.random.default_rng(0).normal(size=(1500, 4))
-    engine.feed(noise + np.sin(np.arange(len(noise)) / 4)[:, None] * [1, 1, -1, -1])
+    engine = Engine(48, 250, band=band, window=4, hop=0.2, smooth=30, reference="average", **chosen)
+    noise = np.random.default_rng(0).normal(size=(1500, 48))
+    engine.feed(noise + np.sin(np.arange(len(noise)) / 4)[:, None] * np.repeat([1, -1, 0], 16))
     engine.skip(3000)
     engine.detail()
-    for width in (1, 3):
+    for width in (1, 2):
         TransitionNetwork(width).update_many(noise[:, :width])
     SampleClock("", Pace(1.0)).feed(np.zeros((1, 0)), None)
 

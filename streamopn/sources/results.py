@@ -1,15 +1,19 @@
 """Reading results files back as records."""
 
 import csv
-import heapq
 import math
+import re
+from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from streamopn.model.errors import SourceError
-from streamopn.model.records import End, Frame, Header, Record, decode
+from streamopn.model.records import End, Header, Record, Status, decode
 from streamopn.model.table import Table, events_path, table_path
 from streamopn.model.text import cell
+
+_HEADER = re.compile(rb'"type"\s*:\s*"header"')
 
 
 def is_results(path: Path) -> bool:
@@ -17,7 +21,7 @@ def is_results(path: Path) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        return file.read(16) == b'{"type":"header"' or events_path(path).exists()
+        return bool(_HEADER.search(file.readline(2**20))) or events_path(path).exists()
 
 
 def read_records(path: Path) -> Iterator[Record]:
@@ -30,65 +34,95 @@ def read_records(path: Path) -> Iterator[Record]:
     except OSError as error:
         raise SourceError(f"cannot read {error.filename or path}: {error.strerror or error}") from None
     except (ValueError, csv.Error) as error:
-        raise SourceError(f"{path} has changed since streamopn wrote it: {error}") from None
+        raise SourceError(
+            f"{path} has changed since streamopn wrote it ({error}): use the original"
+        ) from None
 
 
 def _from_lines(path: Path) -> Iterator[Record]:
-    with path.open("rb") as file:
+    streams = set()
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
         for number, line in enumerate(file, 1):
             try:
-                if line.strip():
-                    yield decode(line)
+                if not line.strip():
+                    continue
+                record = decode(line)
             except SourceError as error:
-                if line.endswith(b"\n") or number == 1:
+                if line.endswith("\n") or number == 1:
                     raise SourceError(f"{path}, line {number}: {error}") from None
+                return
+            if isinstance(record, Header):
+                streams.add(record.stream)
+            elif record.stream not in streams and not isinstance(record, Status):
+                raise SourceError(f"{path}, line {number}: no header comes before it for {record.stream!r}")
+            yield record
+
+
+class _Run:
+    """One stream's header and events, which its frames are merged into."""
+
+    def __init__(self, header: Header) -> None:
+        self.table, self.last = Table(header), 0
+        self.events: deque[Record] = deque([header])
+        self.length = math.inf
+
+    def until(self, sample: float) -> Iterator[Record]:
+        while self.events and not isinstance(self.events[0], End):
+            if getattr(self.events[0], "sample", -1) >= sample:
+                break
+            yield self.events.popleft()
 
 
 def _from_tables(path: Path) -> Iterator[Record]:
-    runs: list[list[Record]] = []
-    latest: dict[str, list[Record]] = {}
+    layouts: dict[tuple[str, ...], dict[str, deque[_Run]]] = {}
+    latest: dict[str, _Run] = {}
     for record in _from_lines(events_path(path)):
         if isinstance(record, Header):
-            runs.append([])
-            latest[record.stream] = runs[-1]
-        latest[record.stream].append(record)
-    layouts: list[list[str]] = []
-    seen: list[tuple[str, int]] = []
-    for header, *events in runs:
-        assert isinstance(header, Header)
-        table = Table(header)
-        if table.columns not in layouts:
-            layouts.append(table.columns)
-        key = header.stream, layouts.index(table.columns)
-        yield header
-        frames = _frames(table_path(path, key[1]), table, seen.count(key))
-        yield from heapq.merge(frames, events, key=lambda r: math.inf if isinstance(r, End) else r.sample)  # type: ignore[union-attr]
-        seen.append(key)
+            run = latest[record.stream] = _Run(record)
+            name = record.stream if path.suffix.lower() == ".parquet" else cell(record.stream)
+            layouts.setdefault(tuple(run.table.columns), {}).setdefault(name, deque()).append(run)
+        elif not isinstance(record, Status):
+            latest[record.stream].events.append(record)
+            if isinstance(record, End):
+                latest[record.stream].length = record.received + record.lost
+    finished = all(run.length < math.inf for run in latest.values())
+    for number, (columns, runs) in enumerate(layouts.items()):
+        file = table_path(path, number)
+        rows = _csv_rows(file, columns, finished) if path.suffix.lower() == ".csv" else _parquet_rows(file)
+        yield from _merged(rows, columns.index("stream"), runs)
 
 
-def _frames(path: Path, table: Table, skipped: int) -> Iterator[Frame]:
-    """One stream's frames, after `skipped` earlier streams of its name, whose clocks each began anew."""
-    count, last = len(table.number_columns), 0
-    stream = table.header.stream
-    for row in _csv_rows(path, table.columns) if path.suffix.lower() == ".csv" else _parquet_rows(path):
-        if row[count] in (stream, cell(stream)):
-            skipped, last = skipped - (int(row[0]) <= last), int(row[0])
-            if skipped == 0:
-                yield table.frame(
-                    [math.nan if v in ("", None) else float(v) for v in row[:count]], row[count:]
-                )
+def _merged(rows: Iterator[Any], count: int, runs: dict[str, deque[_Run]]) -> Iterator[Record]:
+    for row in rows:
+        numbers = [math.nan if value in ("", None) else float(value) for value in row[:count]]
+        own = runs.get(row[count], deque())
+        # A stream whose channels changed begins anew under its name, and so does its clock.
+        while own and not own[0].last < numbers[0] <= own[0].length:
+            yield from own.popleft().events
+        if not own:
+            raise ValueError(
+                f"the row for {row[count]!r} at sample {row[0]} belongs to no stream, or is out of order"
+            )
+        frame = own[0].table.frame(numbers, row[count:])
+        own[0].last = frame.sample
+        yield from own[0].until(frame.sample)
+        yield frame
+    yield from (record for own in runs.values() for run in own for record in run.events)
 
 
-def _csv_rows(path: Path, columns: list[str]) -> Iterator[list]:
+def _csv_rows(path: Path, columns: tuple[str, ...], finished: bool) -> Iterator[list[str]]:
     csv.field_size_limit(2**30)
-    with path.open(encoding="utf-8", newline="") as file:
-        rows = csv.reader(line for line in file if line.endswith("\n"))
-        if next(rows, None) != columns:
-            raise ValueError("its columns are different")
-        yield from (row for row in rows if len(row) == len(columns))
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        rows = csv.reader(line for line in file if finished or line.endswith("\n"))
+        if tuple(next(rows, ())) != columns:
+            raise ValueError("its first row or its separator is different")
+        for row in filter(any, rows):
+            if len(row) != len(columns):
+                raise ValueError(f"line {rows.line_num} has {len(row)} cells, not {len(columns)}")
+            yield row
 
 
-def _parquet_rows(path: Path) -> Iterator[tuple]:
+def _parquet_rows(path: Path) -> Iterator[tuple[Any, ...]]:
     import pyarrow.parquet as pq
 
     with pq.ParquetFile(path) as file:

@@ -64,9 +64,23 @@ def test_names_stay_text_in_a_spreadsheet(tmp_path):
 def test_a_last_line_cut_by_a_crash_is_left_out(tmp_path, suffix):
     path = tmp_path / f"run.{suffix}"
     count = len(so.analyze(STEPPING, out=path))
-    lines = path.read_bytes().splitlines(keepends=True)[: None if suffix == "csv" else -1]
-    path.write_bytes(b"".join(lines)[:-40])
+    (events,) = tmp_path.glob("*.jsonl")
+    events.write_bytes(b"".join(events.read_bytes().splitlines(keepends=True)[:-1]))
+    path.write_bytes(path.read_bytes()[:-40])
     assert len(so.load(path)) == count - 1
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "csv"])
+def test_results_that_were_edited_are_read_whole_or_refused(tmp_path, suffix):
+    path = tmp_path / f"run.{suffix}"
+    count = len(so.analyze(STEPPING, out=path))
+    written = path.read_bytes()
+    path.write_bytes(b"\xef\xbb\xbf" + written.replace(b"\n", b"\n\n").rstrip())
+    assert len(so.load(path)) == count
+    before, _, after = written.rpartition(b"clusters")
+    path.write_bytes(before + b"Clusters" + after)
+    with pytest.raises(so.StreamopnError, match="'Clusters'"):
+        so.load(path)
 
 
 def test_results_of_a_later_format_ask_for_an_upgrade(tmp_path):
