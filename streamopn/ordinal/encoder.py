@@ -144,8 +144,10 @@ def _compare(
                 if remainders is not None:
                     excess = remainders.flat[early_at + n] - remainders.flat[late_at + n]
                     falls, equal = falls | (equal & (excess > 0)), equal & (excess == 0)
-                digit = np.uint32(weight) if falls else np.uint32(tie) if equal else np.uint32(0)
-                codes[n] = digit if i == 1 else np.uint32(codes[n] + digit)
+                if i == 1:
+                    codes[n] = np.uint32(1) if falls else np.uint32(tie) if equal else np.uint32(0)
+                else:
+                    codes[n] = np.uint32(codes[n] + (np.uint32(weight) if falls else np.uint32(0)))
 
 
 @kernel

@@ -19,7 +19,7 @@ warm_up(Settings())
 before = loaded()
 for values in streams:
     values[3000:3010], values[5000:, 0] = np.nan, 0
-    for settings in ({}, {"band": "alpha", "window": 3.3}, {"band": "gamma", "reference": "average", "hop": 5}):
+    for settings in ({}, {"band": "alpha", "window": 3.3}, dict(band="gamma", reference="average", hop=5)):
         engine = so.Engine(values.shape[1], 250, **settings)
         engine.feed(values.astype(np.float32))
         engine.skip(10**6)
