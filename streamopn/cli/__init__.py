@@ -1,6 +1,7 @@
 """The command line. Each command is a file here that parses and calls, and imports its work lazily."""
 
 import importlib
+import os
 import sys
 from typing import Any
 
@@ -51,6 +52,8 @@ def say(message: str) -> None:
 
 
 def main() -> None:
+    # Our linear algebra runs on one thread, so a pool of them would only cost time to start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         sys.exit(streamopn.main(prog_name="streamopn", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:

@@ -17,7 +17,6 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _TRIES = 3
-_ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
 def in_processes(
@@ -61,7 +60,6 @@ def _submit(pool: ProcessPoolExecutor, function: Callable[[T], R], item: T) -> F
 
 
 def _prepare_worker() -> None:
-    os.environ.update(_ONE_THREAD)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
