@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import pytest
+import zmq
 
 import streamopn as so
 from streamopn.cli import COMMANDS
@@ -145,3 +146,33 @@ def test_help_loads_no_heavy_library():
     assert all(f"\n  {command} " in done.stdout for command in COMMANDS)
     assert not {line.split()[-1] for line in done.stderr.splitlines()} & {"numpy", "zmq", "rich", "numba"}
     assert cli("--version").stdout.startswith("streamopn, version 0.")
+
+
+def test_three_rosslers_over_a_socket(url, start):
+    sources = [f"sim://rossler3?kappa={kappa}&seconds=1500&seed=1" for kappa in (0, 0.06, 0.08)]
+    replay = start("replay", *sources, "--bind", url, "--speed", "max")
+    frames = parse(cli("run", url, "--band", "0.08-0.25", "--window", 240).stdout, "frame")
+    assert replay.wait(30) == 0
+    found = {}
+    for frame in frames:
+        clusters = tuple("+".join(cluster["channels"]) for cluster in frame["sync"][0]["clusters"])
+        found.setdefault(frame["stream"], set()).add(clusters)
+    assert [found[name] for name in sorted(found)] == [{()}, {("x1+x2",)}, {("x1+x2+x3",)}]
+    locked = [frame["h_t"][0] for frame in frames if frame["stream"] == max(found)]
+    assert locked == pytest.approx([2.585] * 106, abs=0.01)
+
+
+def test_a_malformed_message_is_one_line_and_the_run_goes_on(url, start):
+    with zmq.Context() as context, context.socket(zmq.XPUB) as sender:
+        sender.bind(url)
+        process = start("run", url, "--rate", 10, "--window", 1, "--band", "none")
+        while sender.recv() != b"\x01":
+            pass
+        for n in range(10):
+            sender.send(b"[1, 2" if n == 5 else b"[%d, %d]" % (n % 3, n % 4))
+        sender.send(b"[0, 0]")
+        assert [parse(process.stdout.readline())[0]["type"] for _ in range(2)] == ["header", "frame"]
+        process.terminate()
+        output, messages = process.stdout.read(), process.stderr.read()
+    assert parse(output, "end")[0]["rejected"] == 1
+    assert len([line for line in messages.splitlines() if "rejected" in line]) == 1
