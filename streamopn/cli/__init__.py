@@ -63,6 +63,8 @@ def main() -> None:
         sys.exit(2)
     except StreamopnError as error:
         say(f"streamopn: {error}")
+        # What a closed pipe left in the buffer would fail again, and noisily, as Python exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         sys.exit(1)
     except click.Abort:
         sys.exit(130)

@@ -2,7 +2,9 @@
 
 import multiprocessing
 import os
+import re
 import signal
+import socket
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
@@ -76,11 +78,16 @@ def ray_at(address: str) -> Iterator[ModuleType]:
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     ray = require("ray", "ray")
     try:
+        # Ray would try an address that nobody listens on for many minutes.
+        if parts := re.fullmatch(r"(?:\w+://)?\[?(.+?)]?:(\d{1,5})", address):
+            socket.create_connection((parts[1], int(parts[2])), 10).close()
         ray.init(
             address, logging_level="ERROR", **({"include_dashboard": False} if address == "local" else {})
         )
-    except (ConnectionError, ValueError) as error:
-        raise SourceError(f"cannot reach Ray at {address}: {str(error).splitlines()[0]}") from None
+    except (OSError, ValueError, OverflowError) as error:
+        raise SourceError(
+            f"cannot reach Ray at {address}: {str(error).splitlines()[0]}; is it running?"
+        ) from None
     try:
         yield ray
     finally:

@@ -208,7 +208,11 @@ def test_a_wrong_shape_is_refused_and_nothing_is_taken():
 def test_a_sample_may_be_a_dict_with_a_date():
     engine, day = so.Engine(["a", "b"], 1, window=4), np.datetime64("2024-01-01T00:00:00")
     samples = [{"b": 5, "a": 1}, {"a": 2}, {"a": 3, "b": 7}, {"b": None, "a": 6}]
-    (frame,) = [frame for n, sample in enumerate(samples) for frame in engine.feed(sample, day + n)]
+    (frame,) = [
+        frame
+        for n, sample in enumerate(samples)
+        for frame in engine.feed(sample, day + np.timedelta64(n, "s"))
+    ]
     assert (frame.mean, frame.time) == ([3, 6], 1704067204)
     with pytest.raises(so.StreamopnError, match="unknown channel 'c'"):
         engine.feed({"c": 1})

@@ -24,6 +24,7 @@ def test_fleet_and_batch_on_two_ray_nodes_equal_single_runs_in_spite_of_kills():
         (SOURCE, "add folder"),
         ('folder = "out"\n', "add a [[source]]"),
         (f'folder = "out"\nwindw = 3\n{SOURCE}', "did you mean 'window'"),
+        (f'folder = "out"\nray = "127.0.0.1:1"\n{SOURCE}', "cannot reach Ray"),
         (f'folder = "out"\n{SOURCE}{SOURCE}', "its own name"),
         (f'folder = "out"\n{SOURCE}out = "a.csv"', "remove that key"),
     ],

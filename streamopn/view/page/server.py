@@ -66,8 +66,8 @@ async def _serve(
         await _read(following, 0.1)
     # The open pages keep their last picture, so let it be the run's last.
     await _read(following, 3 * REDRAW_SECONDS if pages.get_sessions("/") else 0)
+    # The pages' own tasks end with the event loop.
     server.stop()
-    pages.stop()
 
 
 async def _read(following: Following, seconds: float) -> None:
