@@ -1,5 +1,6 @@
 """State as bytes: MessagePack with a version and a checksum, and never a pickle."""
 
+import re
 import struct
 import zlib
 from typing import Any
@@ -43,4 +44,6 @@ def _pack_array(value: Any) -> Any:
 
 def _unpack_array(code: int, data: memoryview) -> np.ndarray:
     dtype, shape, raw = msgspec.msgpack.decode(data)
+    if not re.fullmatch(r"[<>|][biufc]\d\d?", dtype):
+        raise ValueError("an array does not hold plain numbers")
     return np.frombuffer(raw, dtype).reshape(shape)

@@ -31,7 +31,8 @@ class Store(Sink):
     def __init__(self, job: Job, stack: ExitStack) -> None:
         outputs = self._outputs = job.outputs
         self._files: dict[Path, OutputFile] = {}
-        self._results = results_file(Path(outputs.out).absolute(), self._open) if outputs.out else None
+        self._names: dict[Path, Path] = {}
+        self._results = results_file(Path(outputs.out), self._open) if outputs.out else None
         self._recorder: Recorder | None = None
         self._checkpoints: Checkpoints | None = None
         self._monitor: Monitor | None = None
@@ -65,7 +66,7 @@ class Store(Sink):
             if self._recorder is None:
                 from streamopn.sinks.recorder import Recorder
 
-                self._recorder = Recorder(self._open(Path(self._outputs.record).absolute()))
+                self._recorder = Recorder(self._open(Path(self._outputs.record)))
             self._recorder.write(event)
 
     def write(self, records: Sequence[Record]) -> None:
@@ -96,6 +97,10 @@ class Store(Sink):
         }
 
     def _open(self, path: Path) -> OutputFile:
+        if path not in self._names:
+            # However a resumed run spells the name, it is the file whose length the checkpoint has.
+            self._names[path] = path.resolve()
+        path = self._names[path]
         if path not in self._files:
             if self._checkpoints and self._lengths is None:
                 # A file with no checkpoint to claim it would stand in the way of the next start.

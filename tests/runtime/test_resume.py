@@ -3,6 +3,7 @@ import random
 import signal
 import threading
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -154,3 +155,31 @@ def test_a_file_that_was_replaced_is_not_taken_for_the_same(tmp_path):
     np.save(path, np.random.default_rng(2).normal(size=(600, 2)))
     with pytest.raises(so.StreamopnError, match="the recording has changed"):
         so.analyze(path, **options)
+
+
+def test_another_spelling_of_the_outputs_resumes_the_same_files(tmp_path, monkeypatch):
+    (tmp_path / "below").mkdir()
+    so.analyze(SOURCE, **outputs(tmp_path, "run"))
+    before = (tmp_path / "run.jsonl").read_bytes(), recorded(tmp_path / "run.mcap")
+    monkeypatch.chdir(tmp_path / "below")
+    so.analyze(SOURCE, **outputs(Path(".."), "run"))
+    assert ((tmp_path / "run.jsonl").read_bytes(), recorded(tmp_path / "run.mcap")) == before
+
+
+def test_a_kill_while_the_defaults_are_being_chosen_loses_nothing(tmp_path, url, start):
+    values = np.random.default_rng(1).normal(size=(900, 2)).astype(np.float32)
+    flags, checkpoint = as_flags(outputs(tmp_path, "run")), tmp_path / "run" / "checkpoint"
+    with so.Publisher(url, channels=2, rate=10, linger=90) as publisher:
+        first = start("run", url, *flags)
+        publisher.mark("start")
+        publisher.send(values[:300], times=50)
+        wait_until(lambda: checkpoint.exists() and checkpoint.stat().st_size > values[:300].nbytes)
+        first.kill()
+        first.wait()
+        publisher.send(values[300:], times=80)
+        second = start("run", url, *flags)
+    assert second.wait(30) == 0
+    results, expected = so.load(tmp_path / "run.jsonl"), so.analyze(values, rate=10)
+    assert results.h_t.tolist() == expected.h_t.tolist()
+    assert results.time == pytest.approx(expected.time + 50)
+    assert [marker.label for marker in results.markers] == ["start"]
