@@ -17,7 +17,7 @@ from streamopn.engine.traces import Traces
 from streamopn.model.arrays import Floats, as_block, as_times, whole_number
 from streamopn.model.errors import InputError
 from streamopn.model.kernel import kernel
-from streamopn.model.limits import MAX_SAMPLE
+from streamopn.model.limits import MAX_SAMPLE, MAX_VALUE
 from streamopn.model.options import unknown
 from streamopn.model.records import Detail, Frame, Gap, Record
 from streamopn.model.results import Results
@@ -258,5 +258,4 @@ def _with_alerts(frames: list[Frame]) -> list[Record]:
 def _blank_infinite(segment: Floats) -> None:
     values = segment.reshape(segment.size)
     for n in range(len(values)):
-        # Past this size, squares overflow.
-        values[n] = values[n] if abs(values[n]) < 1e150 else np.nan
+        values[n] = values[n] if abs(values[n]) < MAX_VALUE else np.nan

@@ -5,14 +5,14 @@ import numpy as np
 from streamopn.engine.stage import Plan
 from streamopn.model.arrays import Floats
 
-_POINTS = 400
+TRACE_POINTS = 400
 
 
 class Traces:
     """About a quarter of a window: ten periods of a band's rhythm under the default settings."""
 
     def __init__(self, plan: Plan) -> None:
-        self._stride = max(round(plan.window / 4 / _POINTS), 1)
+        self._stride = max(round(plan.window / 4 / TRACE_POINTS), 1)
         self.step = self._stride / plan.rate
         self._pieces = [np.empty((0, len(plan.channels)))]
         self._count = 0
@@ -21,7 +21,7 @@ class Traces:
     def update(self, segment: Floats) -> None:
         self._pieces.append(segment[self._offset :: self._stride].copy())
         self._count += len(self._pieces[-1]) + 1
-        if self._count > 2 * _POINTS:
+        if self._count > 2 * TRACE_POINTS:
             self._pieces, self._count = [self._rows()], 0
         self._offset = (self._offset - len(segment)) % self._stride
 
@@ -30,4 +30,4 @@ class Traces:
         return self._rows().T.tolist()
 
     def _rows(self) -> Floats:
-        return np.concatenate(self._pieces)[-_POINTS:]
+        return np.concatenate(self._pieces)[-TRACE_POINTS:]

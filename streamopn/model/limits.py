@@ -10,6 +10,8 @@ MAX_MATRIX_VALUES = 20_000_000
 MAX_NETWORK_PATTERNS = 5040
 MAX_ORDER = 9
 MAX_SAMPLE = 2**53
+# Past this size squares overflow, so a value counts as missing.
+MAX_VALUE = 1e150
 
 
 def check_memory(size: float, what: str) -> None:

@@ -10,6 +10,7 @@ from streamopn.model.options import Options, about, lower, repeated, several
 
 BANDS = {"delta": (1, 4), "theta": (4, 8), "alpha": (8, 12), "beta": (13, 30), "gamma": (30, 45)}
 
+MAINS = (50.0, 60.0)
 # With these the channels are phases already, so there is no band.
 GIVEN_PHASES = ("angles", "pairs")
 

@@ -8,11 +8,10 @@ import numpy as np
 
 from streamopn.model.arrays import Floats
 from streamopn.model.errors import InputError
-from streamopn.model.settings import Band, Settings, band_name
+from streamopn.model.settings import MAINS, Band, Settings, band_name
 from streamopn.model.stream import as_rate
 from streamopn.phase import chain
 
-MAINS = (50.0, 60.0)
 _NOTCH_QUALITY = 10
 _TICKS_PER_BANDWIDTH = 6
 # Wide bands bridge this many seconds too, which is a lost packet of most devices.

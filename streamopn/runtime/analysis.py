@@ -1,6 +1,5 @@
 """The run loop from Python."""
 
-import fnmatch
 import logging
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,11 +10,13 @@ from typing import Any
 from streamopn.model.errors import InputError
 from streamopn.model.records import Frame, Record, Status
 from streamopn.model.results import Results
+from streamopn.model.source_options import SourceOptions
 from streamopn.runtime.job import Job, with_config
 from streamopn.runtime.loop import steps
 from streamopn.runtime.store import Store
 from streamopn.sinks.base import Sink
 from streamopn.sinks.notices import Notices
+from streamopn.sources.described import Choice
 from streamopn.sources.results import is_results, read_records
 
 _log = logging.getLogger("streamopn")
@@ -79,8 +80,8 @@ def records_of(source: str, options: Mapping[str, Any], sinks: Sequence[Sink] = 
         raise InputError(
             f"{source} holds finished results, so --{given[0]} cannot apply: give the recording instead"
         )
-    names = Job.of(source, options).options.stream or ("*",)
-    return (r for r in read_records(Path(source)) if any(fnmatch.fnmatch(r.stream, name) for name in names))
+    choice = Choice(SourceOptions.among(options))
+    return (record for record in read_records(Path(source)) if choice.wants(record.stream))
 
 
 def _job(source: Any, options: dict[str, Any], **fields: Any) -> Job:

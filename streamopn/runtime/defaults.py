@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from streamopn.model.arrays import Floats
-from streamopn.model.settings import BANDS, GIVEN_PHASES, Settings
+from streamopn.model.settings import BANDS, GIVEN_PHASES, MAINS, Settings
 from streamopn.model.stream import StreamInfo
 from streamopn.runtime.rhythm import find_rhythm
 
@@ -52,7 +52,7 @@ def choose_from_stretch(info: StreamInfo, given: Settings, stretch: Floats, *, l
 
 def _for_eeg(info: StreamInfo, given: Settings) -> Choice:
     chosen: dict[str, Any] = {
-        "notch": [50, 60],
+        "notch": MAINS,
         "band": ["alpha"] if info.rate > 2.5 * BANDS["alpha"][1] else [],
     }
     if set(info.kinds) != {"eeg"}:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from streamopn.engine.engine import Engine
+from streamopn.engine.traces import TRACE_POINTS
 from streamopn.model.records import End, Frame, Record
 from streamopn.model.stream import Block
 from streamopn.sinks.base import Sink
@@ -45,7 +46,7 @@ class SpreadDetails:
 
     def __init__(self, engine: Engine, length: int | None) -> None:
         self._engine, plan = engine, engine.plan
-        size = len(plan.channels) * (400 + len(plan.channels) * len(engine.header.thinning))
+        size = len(plan.channels) * (TRACE_POINTS + len(plan.channels) * len(engine.header.thinning))
         self._count = min(max(_MOST_VALUES // size, 2), _MOST)
         self._hops = max((length - plan.window) // plan.hop, 1) if length else None
         self._made = 0

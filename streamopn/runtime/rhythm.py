@@ -4,11 +4,12 @@ import numpy as np
 from msgspec import Struct
 
 from streamopn.model.arrays import Floats
+from streamopn.model.limits import MAX_VALUE
+from streamopn.model.settings import MAINS
 
 # A rhythm needs this many periods in the stretch, this share of a channel's power within a quarter
 # of its frequency, and a power density this many times that on either side.
 _PERIODS, _SHARE, _PROMINENCE = 10, 0.25, 4.0
-_MAINS = (50.0, 60.0)
 _MOST_CHANNELS = 256
 
 
@@ -28,7 +29,7 @@ def find_rhythm(stretch: Floats, rate: float) -> Rhythm:
     if not spectra:
         return Rhythm(None, undecided=True)
     resolution = rate / len(stretch)
-    for mains in _MAINS:
+    for mains in MAINS:
         hum = np.abs(np.arange(len(spectra[0])) * resolution - mains) < 0.3 + 6 * resolution
         if 100 * resolution <= 2 * mains and hum.any():
             for power in spectra:
@@ -45,7 +46,7 @@ def find_rhythm(stretch: Floats, rate: float) -> Rhythm:
 
 
 def _spectrum(values: Floats) -> Floats | None:
-    ticks, present = np.arange(len(values)), np.abs(values) < 1e150
+    ticks, present = np.arange(len(values)), np.abs(values) < MAX_VALUE
     if present.sum() < max(len(values) / 2, 8 * _PERIODS) or np.ptp(values[present]) == 0:
         return None
     # A first row of zeros or one spike would otherwise be the whole spectrum.

@@ -176,3 +176,8 @@ def test_a_malformed_message_is_one_line_and_the_run_goes_on(url, start):
         output, messages = process.stdout.read(), process.stderr.read()
     assert parse(output, "end")[0]["rejected"] == 1
     assert len([line for line in messages.splitlines() if "rejected" in line]) == 1
+
+
+def test_a_stream_in_results_is_chosen_as_on_a_socket(tmp_path):
+    so.analyze(SHORT, out=tmp_path / "run.jsonl")
+    assert cli("summary", tmp_path / "run.jsonl", "--stream", "CLUST*").stdout.count("\nclusters,") == 3
