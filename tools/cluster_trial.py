@@ -108,7 +108,8 @@ def try_fleet(stack, folder, files, nodes, seconds):
     for share, name in ((0.1, "an actor"), (0.35, "the worker node")):
         wait_until(lambda: len(published) == len(files), "every stream in the feed")
         wait_until(lambda: min(s[-1] for s in published.values()) > share * RATE * SECONDS, "progress")  # noqa: B023
-        assert titled(nodes[1], "Worker"), "no actor is on the worker node"
+        placed = [len(titled(node, "Worker")) for node in nodes]
+        assert placed == [2, 2], f"the two nodes hold {placed} actors"
         assert min(samples[-1] for samples in published.values()) < RATE * SECONDS, "it is already over"
         kill(titled(nodes[0], "Worker")[:1] if name == "an actor" else family(nodes[1]))
         print(f"killed {name}", flush=True)

@@ -40,14 +40,8 @@ def run_fleet(config: Mapping[str, Any], say: Callable[[str], None], stop: threa
     with ExitStack() as stack:
         sinks = [Notices(say, alerts=True), *map(stack.enter_context, network_sinks(driver))]
         ray = stack.enter_context(ray_at(options.ray))
-        count = min(options.actors or int(ray.cluster_resources().get("CPU", 1)), len(jobs))
-        # No core is reserved, so that a lost node's actors always find room on the others.
-        actor = ray.remote(num_cpus=0, max_restarts=-1, max_task_retries=-1, scheduling_strategy="SPREAD")(
-            Worker
-        )
-        frames = bool(driver.outputs.publish or driver.outputs.metrics)
-        actors = [actor.remote(dict(list(jobs.items())[n::count]), frames) for n in range(count)]
-        say(f"{len(jobs)} sources on {count} actors; results are in {options.folder}")
+        actors = _actors(ray, jobs, options.actors, bool(driver.outputs.publish or driver.outputs.metrics))
+        say(f"{len(jobs)} sources on {len(actors)} actors; results are in {options.folder}")
         for news in _polled(ray, actors, partial(merger.watched, sinks), stop):
             for source, (lines, ending) in news.items():
                 records = merger.take(source, lines)
@@ -90,6 +84,31 @@ def _jobs(sources: Any, shared: dict[str, Any], options: FleetOptions) -> dict[s
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
     return jobs
+
+
+def _actors(ray: ModuleType, jobs: dict[str, Job], wanted: int | None, frames: bool) -> list[Any]:
+    cores = {node["NodeID"]: node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"]}
+    homes = deal(cores, min(wanted or int(sum(cores.values())) or 1, len(jobs)))
+    # No core is reserved, so that a lost node's actors always find room on the others. The token of
+    # memory is there because Ray puts an actor that asks for nothing on a random node.
+    actor = ray.remote(num_cpus=0, memory=2**20, max_restarts=-1, max_task_retries=-1)(Worker)
+    prefer = partial(ray.util.scheduling_strategies.NodeAffinitySchedulingStrategy, soft=True)
+    shares = (dict(list(jobs.items())[n :: len(homes)]) for n in range(len(homes)))
+    return [
+        actor.options(scheduling_strategy=prefer(home)).remote(share, frames)
+        for home, share in zip(homes, shares, strict=True)
+    ]
+
+
+def deal(cores: Mapping[str, float], count: int) -> list[str]:
+    """A node for each of `count` actors, in proportion to its cores. Nodes without cores come last."""
+    load = dict.fromkeys(cores, 0)
+    homes = []
+    for _ in range(count):
+        home = max(cores, key=lambda node: (cores[node] / (load[node] + 1), -load[node]))
+        load[home] += 1
+        homes.append(home)
+    return homes
 
 
 def _polled(

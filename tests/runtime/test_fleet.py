@@ -1,9 +1,11 @@
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
+from streamopn.runtime.fleet import deal
 from tests.support import COMMAND, loopback_only
 
 TRIAL = Path(__file__).parents[2] / "tools" / "cluster_trial.py"
@@ -16,6 +18,19 @@ def test_fleet_and_batch_on_two_ray_nodes_equal_single_runs_in_spite_of_kills():
     )
     assert done.returncode == 0, done.stdout + done.stderr
     assert "8 streams" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("cores", "count", "expected"),
+    [
+        ({"a": 1, "b": 1}, 4, {"a": 2, "b": 2}),
+        ({"head": 0, "small": 2, "large": 6}, 8, {"small": 2, "large": 6}),
+        ({"a": 8, "b": 8, "c": 8}, 3, {"a": 1, "b": 1, "c": 1}),
+        ({"a": 0, "b": 0}, 2, {"a": 1, "b": 1}),
+    ],
+)
+def test_actors_are_dealt_to_nodes_by_their_cores(cores, count, expected):
+    assert Counter(deal(cores, count)) == expected
 
 
 @pytest.mark.parametrize(
