@@ -32,14 +32,15 @@ class Tallies(Stateful):
         self._tape = Tape(channels, max([tally.span for tally in tallies]))
 
     def add(self, block: np.ndarray) -> None:
-        tape = self._tape
-        if len(block) > tape.piece_rows:
-            for row in range(0, len(block), tape.piece_rows):
-                self.add(block[row : row + tape.piece_rows])
-            return
-        tape.write(block)
+        if len(block) > self._tape.piece_rows:
+            self._tape.play(block, self._take)
+        else:
+            self._tape.write(block)
+            self._take()
+
+    def _take(self) -> None:
         for tally in self._tallies:
-            tally.take(tape)
+            tally.take(self._tape)
 
     def skip(self, count: int) -> None:
         """Pass `count` lost samples; 0 is a break."""
@@ -47,8 +48,8 @@ class Tallies(Stateful):
         emptying = min(count, max(tally.window or 0 for tally in self._tallies))
         for tally in self._tallies:
             tally.interrupt()
-        if emptying:
-            self.add(np.broadcast_to(np.nan, (emptying, self._channels)))
+        for row in range(0, emptying, self._tape.piece_rows):
+            self.add(np.full((min(emptying - row, self._tape.piece_rows), self._channels), np.nan))
         for tally in self._tallies:
             tally.jump(count - emptying)
 

@@ -107,13 +107,10 @@ def _encode(
     codes = np.empty(count, np.uint32)
     sound, tied = True, False
     for at in range(0, count, _TILE):
-        tile = codes[at : at + _TILE]
-        _compare(values, remainders, first + at, step, order, tie, tile)
-        newest = values[first + at :]
-        for n in range(len(tile)):
-            sound &= abs(newest[n]) < np.inf
-        for n in range(len(tile) if tie == _TIE else 0):
-            tied |= tile[n] == _TIE
+        all_finite, any_equal = _compare(
+            values, remainders, first + at, step, order, tie, codes[at : at + _TILE]
+        )
+        sound, tied = sound & all_finite, tied | any_equal
     # No pattern spans a value that is not finite, in an earlier piece or in this one.
     rows, span = stop - start, (order - 1) * delay
     for channel in range(channels):
@@ -132,8 +129,9 @@ def _encode(
 @kernel
 def _compare(
     values: Floats, remainders: Floats | None, first: int, step: int, order: int, tie: int, codes: Codes
-) -> None:
-    weight = 1
+) -> tuple[bool, bool]:
+    """Fill `codes`. Returns whether the newest values are finite, and whether a first two points tie."""
+    weight, newest, sound, tied = 1, values[first:], True, False
     for i in range(1, order):
         weight *= i
         for j in range(i):
@@ -146,8 +144,11 @@ def _compare(
                     falls, equal = falls | (equal & (excess > 0)), equal & (excess == 0)
                 if i == 1:
                     codes[n] = np.uint32(1) if falls else np.uint32(tie) if equal else np.uint32(0)
+                    # In this pass, because it waits for memory anyway.
+                    sound, tied = sound & (abs(newest[n]) < np.inf), tied | equal
                 else:
                     codes[n] = np.uint32(codes[n] + (np.uint32(weight) if falls else np.uint32(0)))
+    return sound, tied
 
 
 @kernel

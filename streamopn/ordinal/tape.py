@@ -1,8 +1,11 @@
 """The latest samples as float64, after as many earlier ones as a pattern reaches back."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from streamopn.model.arrays import Floats
+from streamopn.model.kernel import kernel
 from streamopn.model.state import Stateful
 
 # Values in a piece: few enough to stay in cache, enough to hide the cost of a call.
@@ -31,6 +34,25 @@ class Tape(Stateful):
         """The bytes that a tape needs for its reach."""
         return 2 * 8 * channels * reach
 
+    def play(self, block: np.ndarray, take: Callable[[], None]) -> None:
+        """Pass a long block in pieces, calling `take` for each. If it can be, it is read where it lies."""
+        step, reach = self.piece_rows, self.reach
+        is_tape = block.dtype == self.values.dtype and block.flags.carray and self.remainders is None
+        copied = reach if is_tape and len(block) > 2 * reach else len(block)
+        for row in range(0, copied, step):
+            self.write(block[row : min(row + step, copied)])
+            take()
+        if copied < len(block):
+            own, self.values = self.values, block
+            try:
+                for self.start in range(reach, len(block), step):
+                    self.stop = min(self.start + step, len(block))
+                    take()
+            finally:
+                # Even after Ctrl-C, the caller's array must not be written to as a tape.
+                own[:reach] = block[-reach:]
+                self.values, self.start, self.stop = own, reach, reach
+
     def write(self, piece: np.ndarray) -> None:
         count = len(piece)
         if self.stop + count > len(self.values):
@@ -38,13 +60,12 @@ class Tape(Stateful):
         self.start = start = self.stop
         self.stop = stop = start + count
         rows = self.values[start:stop]
-        if count > 256 and piece.shape[1] < 8 and not piece.flags.c_contiguous:
-            # numpy would copy a few values at a time, along the rows.
-            for channel in range(piece.shape[1]):
-                rows[:, channel] = piece[:, channel]
+        if count == self.piece_rows and _copies_slowly(piece):
+            rounds = _copy(piece, rows, (0,) * piece.shape[1], _is_int64(piece))
         else:
             rows[...] = piece
-        if piece.dtype is not rows.dtype and _rounds(piece):
+            rounds = piece.dtype is not rows.dtype and _rounds(piece)
+        if rounds:
             if self.remainders is None:
                 self.remainders = np.zeros_like(self.values)
             self.remainders[start:stop] = _remainders(piece, rows)
@@ -75,6 +96,31 @@ class Tape(Stateful):
     def history(self, saved: Floats) -> None:
         self.values, self.remainders = saved[0], saved[1] if saved[1].any() else None
         self.start = self.stop = self.reach
+
+
+def _copies_slowly(piece: np.ndarray) -> bool:
+    """numpy copies scattered narrow rows a few values at a time, and 64-bit integers need a further look."""
+    if piece.shape[1] >= 8 or not piece.dtype.isnative or piece.dtype.char in "eg":
+        return False
+    return not piece.flags.c_contiguous or _is_int64(piece)
+
+
+def _is_int64(piece: np.ndarray) -> bool:
+    return piece.itemsize == 8 and piece.dtype.kind != "f"
+
+
+@kernel
+def _copy(piece: np.ndarray, rows: Floats, channels: tuple[int, ...], may_round: bool) -> bool:
+    """Returns whether a value was rounded. A tuple's length is fixed when compiling, which unrolls the loop."""
+    width, large = len(channels), False
+    for at in range(0, len(piece), 256):
+        tile, flat = piece[at : at + 256], rows[at : at + 256].reshape(-1)
+        for row in range(len(tile)):
+            for channel in range(width):
+                flat[row * width + channel] = tile[row, channel]
+        for n in range(len(flat) if may_round else 0):
+            large |= abs(flat[n]) >= EXACT_INTEGERS
+    return large
 
 
 def _rounds(piece: np.ndarray) -> bool:

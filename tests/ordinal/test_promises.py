@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -108,3 +109,25 @@ def test_blocks_longer_than_a_piece(seed, layout, window, delay):
         net.transition_counts.toarray(), reference.network_counts(stream, start, delay=delay)[1]
     )
     assert_array_equal(pe.pattern_counts, reference.permutation_counts(stream, start, delay=delay))
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize(
+    ("dtype", "offset"), [("f8", 0), (">f8", 0), ("f4", 0), ("f2", 0), ("?", 0), ("i8", 0), ("i8", 2**60)]
+)
+@pytest.mark.parametrize("delay", [1, 12_000])
+def test_a_long_block_equals_its_parts_and_is_neither_changed_nor_kept(layout, dtype, offset, delay):
+    values = (np.random.default_rng(5).integers(0, 9, (40_000, 3)) + offset).astype(dtype)
+    if values.dtype.kind == "f":
+        values[:9000:1013, 1] = np.nan
+    whole, parts = (TransitionNetwork(3, window=35_000, delay=delay) for _ in range(2))
+    for stretch in (values[:5], values[5:30_000], values[30_000:30_003], values[30_003:]):
+        block = layout(stretch.copy())
+        whole.update_many(block)
+        assert_array_equal(block, stretch)
+        if block.flags.writeable:
+            block[:] = 0
+        for part in np.array_split(stretch, 40):
+            parts.update_many(part)
+    assert whole.pattern_counts.sum() > 10_000
+    assert_array_equal(whole.transition_counts.toarray(), parts.transition_counts.toarray())
