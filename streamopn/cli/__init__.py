@@ -9,6 +9,7 @@ import click
 
 from streamopn.model.errors import StreamopnError
 from streamopn.model.text import printable
+from streamopn.runtime.process import tune_process
 
 COMMANDS = (
     "run",
@@ -52,8 +53,7 @@ def say(message: str) -> None:
 
 
 def main() -> None:
-    # Our linear algebra runs on one thread, so a pool of them would only cost time to start.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    tune_process()
     try:
         sys.exit(streamopn.main(prog_name="streamopn", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:

@@ -111,7 +111,7 @@ def _is_int64(piece: np.ndarray) -> bool:
 
 @kernel
 def _copy(piece: np.ndarray, rows: Floats, channels: tuple[int, ...], may_round: bool) -> bool:
-    """Returns whether a value was rounded. A tuple's length is fixed when compiling, which unrolls the loop."""
+    """Says if a value was rounded. A tuple's length is fixed when compiling, which unrolls the loop."""
     width, large = len(channels), False
     for at in range(0, len(piece), 256):
         tile, flat = piece[at : at + 256], rows[at : at + 256].reshape(-1)

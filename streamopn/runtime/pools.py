@@ -14,6 +14,7 @@ from types import ModuleType
 from typing import TypeVar
 
 from streamopn.model.errors import SourceError, require
+from streamopn.runtime.process import tune_process
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -62,6 +63,7 @@ def _submit(pool: ProcessPoolExecutor, function: Callable[[T], R], item: T) -> F
 
 
 def _prepare_worker() -> None:
+    tune_process()
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
