@@ -62,7 +62,8 @@ class Assembler:
         if plan.counter is not None:
             counts = rows.columns[plan.counter]
             skipped, self._count = plan.skipped(counts, self._count), counts[-1]
-        values = np.empty((rows.count, len(self._channels)))
+        # Column by column in memory too, since crossing the two orders is slow.
+        values = np.empty((rows.count, len(self._channels)), order="F")
         for channel, n in enumerate(self._channels):
             values[:, channel] = rows.columns[n]
         found = sorted(

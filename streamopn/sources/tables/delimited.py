@@ -1,6 +1,8 @@
 """Lines of delimited text into columns. Arrow parses them; lines that it refuses are mended or left out."""
 
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -23,6 +25,7 @@ from streamopn.sources.tables.roles import is_label_name
 from streamopn.sources.tables.table import Cells, Rows, count_lines, to_floats
 
 _TABS = bytes.maketrans(b" ", b"\t")
+_DATE_START = "^[^#%].*[0-9]"
 
 
 class DelimitedParser:
@@ -46,22 +49,29 @@ class DelimitedParser:
         separator, clean = self._dialect.separator, text.encode()
         if separator == BLANKS:
             separator, clean = "\t", _with_tabs(clean)
-        empty_row = f"{separator * (len(self._is_number) - 1)}\n".encode()
-        if text.endswith("\n") and not clean.startswith(empty_row) and b"\n" + empty_row not in clean:
-            try:
+        if text.endswith("\n"):
+            with suppress(pa.ArrowInvalid):
                 table = self._read(clean, separator, columns, typed=True)
+                empty_row = f"\n{separator * (len(self._is_number) - 1)}\n".encode()
                 # Quotes can hide line ends, and a comment can have as many separators as a row.
-                if len(table) == count_lines(clean) and self._starts_well(table["0"], text):
-                    return Rows(len(table), {n: self._cells(table, n) for n in columns})
-            except pa.ArrowInvalid:
-                pass
+                if (
+                    len(table) == count_lines(clean)
+                    and self._starts_well(table["0"], text)
+                    and not (table["0"].null_count and empty_row in b"\n" + clean)
+                ):
+                    return Rows(len(table), {n: self._cells(table, n) for n in columns}, lines=len(table))
         return self._parse_with_care(text, line, columns)
 
     def _starts_well(self, cells: pa.ChunkedArray, text: str) -> bool:
         if self._is_number[0]:
             return True
         if self._dialect.sorts[0] == "date":
-            return not cells.null_count and pc.all(pc.match_substring_regex(cells, r"^[^#%].*\d")).as_py()
+            # What the least and the greatest begin with, all do, which saves matching each.
+            low, high = (str(cell)[:2] for cell in pc.min_max(cells).as_py().values())
+            return not cells.null_count and bool(
+                (low == high and re.match(_DATE_START, low))
+                or pc.all(pc.match_substring_regex(cells, _DATE_START)).as_py()
+            )
         return not cells.null_count and not any(
             mark in text for mark in (*COMMENTS, self.heading.names[0] or "#")
         )

@@ -16,12 +16,15 @@ from streamopn.sources.tables.table import Heading, Rows, first_rows
 
 # The columns' roles and the pace of the stamps are judged from this many cells, within these numbers of rows.
 _HEAD_CELLS, _HEAD_ROWS = 2**20, (1024, 65_536)
-# A table of up to so many cells stays in memory, and so is parsed only once.
-_KEPT_CELLS = 2**22
+# No more cells than this are kept, however small a compressed file looks.
+_KEPT_CELLS = 2**24
 
 
 class StoredTable(StoredSource):
-    """The table whose pieces `read` yields, with the given columns at least, or all for None."""
+    """The table whose pieces `read` yields, with the given columns at least, or all for None.
+
+    With `keep` it stays in memory if it fits, and so is parsed only once.
+    """
 
     def __init__(
         self,
@@ -29,6 +32,8 @@ class StoredTable(StoredSource):
         heading: Heading,
         read: Callable[[Sequence[int] | None], Iterable[Rows]],
         options: SourceOptions,
+        *,
+        keep: bool = False,
     ) -> None:
         if {"sample", "time", "lost", "learning"} <= set(heading.names):
             raise SourceError(f"{name} holds streamopn's results, not samples: give the recording instead")
@@ -37,7 +42,7 @@ class StoredTable(StoredSource):
         for rows in read(None):
             first.append(rows)
             cells += rows.count * len(heading.names)
-            if cells > max(_KEPT_CELLS, most * len(heading.names)):
+            if cells > max(_KEPT_CELLS * keep, most * len(heading.names)):
                 self._read = read
                 break
         else:

@@ -3,6 +3,7 @@
 import codecs
 import io
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import charset_normalizer
 import pyarrow as pa
@@ -14,9 +15,11 @@ from streamopn.sources.stored import reading, stream_name
 from streamopn.sources.tables.delimited import DelimitedParser
 from streamopn.sources.tables.json_lines import JsonParser, looks_like_json
 from streamopn.sources.tables.stored import StoredTable
-from streamopn.sources.tables.table import Rows, count_lines
+from streamopn.sources.tables.table import Rows
 
-READ_BYTES = 2**21
+READ_BYTES = 2**20
+# A file of up to this size is worth keeping in memory once parsed.
+_SMALL_BYTES = 2**26
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 # The dialect is judged from this many lines, or from those that fill this many characters.
 _HEAD_LINES, _HEAD_CHARACTERS = 1000, 2**19
@@ -63,10 +66,10 @@ class TextTable:
             raise SourceError(f"{name} is not a table, but a web page or XML: download or export it again")
         decimal = {"point": ".", "comma": ",", None: None}[options.decimal]
         self._parser = (JsonParser if looks_like_json(lines) else DelimitedParser)(name, lines, decimal)
-        self.heading = self._parser.heading
+        self.heading, self.skip = self._parser.heading, self._parser.skip
 
     def parse(self, text: str, lines_before: int, wanted: Sequence[int] | None) -> Rows:
-        skip = max(self._parser.skip - lines_before, 0)
+        skip = max(self.skip - lines_before, 0)
         text = "".join(text.split("\n", skip)[skip:]) if skip else text
         return self._parser.parse(text, lines_before + skip + 1, wanted) if text else Rows(0, {})
 
@@ -82,8 +85,8 @@ def open_text(path: str, options: SourceOptions) -> StoredTable:
     def read(wanted: Sequence[int] | None) -> Iterator[Rows]:
         before = 0
         for text in pieces():
-            yield table.parse(text, before, wanted)
-            before += count_lines(text.encode())
+            yield (rows := table.parse(text, before, wanted))
+            before += rows.lines if before >= table.skip and rows.lines else text.count("\n")
 
     head = ""
     for text in pieces():
@@ -91,4 +94,6 @@ def open_text(path: str, options: SourceOptions) -> StoredTable:
         if len(head) > _HEAD_CHARACTERS and head.count("\n") > 4:
             break
     table = TextTable(path, head, options)
-    return StoredTable(stream_name(path), table.heading, read, options)
+    return StoredTable(
+        stream_name(path), table.heading, read, options, keep=Path(path).stat().st_size <= _SMALL_BYTES
+    )
