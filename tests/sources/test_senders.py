@@ -10,7 +10,9 @@ import pytest
 import zmq
 
 from streamopn.model.errors import InputError, SourceError
+from streamopn.model.source_options import SourceOptions
 from streamopn.model.stream import Block, Position, Rejected, StreamInfo
+from streamopn.sources.senders.foreign import Foreign
 from tests.wire.peers import background, indices, markers, only, plain_socket, receive, sending, values
 
 SIGNAL = np.random.default_rng(0).normal(size=(120, 3)).astype(np.float32)
@@ -177,3 +179,20 @@ def test_a_missing_rate_or_a_bad_dtype_gets_one_line(url):
         receive(url)
     with pytest.raises(InputError, match="such as float32"):
         receive(url, dtype="real")
+
+
+@pytest.mark.parametrize("width", [1, 2])
+def test_bare_messages_read_the_same_in_a_burst_as_one_by_one(width):
+    # Split up, GNU Radio's first bytes are mere samples.
+    short = [b"\xf0\x5f"[:width], *([b"\x5f"] * (width == 1)), b"\x01" + bytes(19)]
+    counted = [b"\xf0\x5f\x01" + struct.pack("<QQ", index, 0) + bytes(range(8)) for index in (100, 150)]
+    messages = [[data] for data in (b"abcd", *short, b"odd", b"efgh", b"ijkl", *counted, b"mn")]
+    outcomes = []
+    for batches in ([messages[:1], messages[1:]], [[frames] for frames in messages]):
+        events = []
+        reader = Foreign(SourceOptions(rate=10, dtype="uint8", width=width), lambda name: True, {}, events)
+        for batch in batches:
+            reader.take(batch, 0)
+        outcomes.append((values(events).tolist(), indices(events).tolist(), only(Rejected, events)))
+    assert outcomes[0] == outcomes[1]
+    assert len(outcomes[0][2]) == width - 1

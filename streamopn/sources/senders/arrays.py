@@ -1,8 +1,11 @@
 """Messages that hold numbers and nothing else: JSON lists, pyzmq's `send_array`, and bare items."""
 
+import functools
 import math
 import re
 import struct
+from collections.abc import Iterator
+from itertools import groupby
 from typing import Annotated, Any
 
 import msgspec
@@ -43,14 +46,33 @@ def stated_dtype(name: str) -> np.dtype:
 
 def sent_array(header: bytes, data: bytes) -> np.ndarray:
     """The array of pyzmq's recipe."""
+    shape, dtype = (_remembered_form if len(header) < 256 else _form)(header)
+    if math.prod(shape) * dtype.itemsize != len(data):
+        raise MalformedError(f"{len(data)} bytes cannot be {dtype} of shape {shape}")
+    return np.ndarray(shape, dtype, data)
+
+
+def _form(header: bytes) -> tuple[tuple[int, ...], np.dtype]:
     try:
         described = _array_header(header)
-        dtype = stated_dtype(described.dtype)
+        return tuple(described.shape), stated_dtype(described.dtype)
     except (ValueError, msgspec.DecodeError, RecursionError) as error:
         raise MalformedError(f"an array with a bad header ({str(error)[:200]})") from None
-    if math.prod(described.shape) * dtype.itemsize != len(data):
-        raise MalformedError(f"{len(data)} bytes cannot be {dtype} of shape {tuple(described.shape)}")
-    return np.ndarray(described.shape, dtype, data)
+
+
+_remembered_form = functools.lru_cache(maxsize=256)(_form)
+
+
+def joined_bare(messages: list[list[bytes]], sample_bytes: int) -> Iterator[list[bytes]]:
+    """The messages, with each run of those that hold whole samples and nothing else made into one."""
+
+    def is_plain(frames: list[bytes]) -> bool:
+        # Messages too short to begin with GNU Radio's bytes might do so once joined.
+        data = frames[0]
+        return len(frames) == 1 and not len(data) % sample_bytes and not _GNU_RADIO.startswith(data[:3])
+
+    for plain, run in groupby(messages, is_plain):
+        yield from [[b"".join([frames[0] for frames in run])]] if plain else run
 
 
 def bare_items(data: bytes, dtype: np.dtype, options: SourceOptions) -> tuple[np.ndarray, int | None]:

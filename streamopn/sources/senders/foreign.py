@@ -14,7 +14,14 @@ from streamopn.model.records import Status
 from streamopn.model.source_options import SourceOptions
 from streamopn.model.stream import Position, Rejected
 from streamopn.sources.senders import open_ephys
-from streamopn.sources.senders.arrays import ArrayReader, bare_items, listed, sent_array, stated_dtype
+from streamopn.sources.senders.arrays import (
+    ArrayReader,
+    bare_items,
+    joined_bare,
+    listed,
+    sent_array,
+    stated_dtype,
+)
 from streamopn.sources.senders.base import Reader
 from streamopn.sources.senders.objects import ObjectReader
 from streamopn.wire.messages import FAMILY, MalformedError, why_not
@@ -44,6 +51,9 @@ class Foreign:
         self._interrupted: set[str] = set()
 
     def take(self, messages: list[list[bytes]], now: float) -> None:
+        options = self._options
+        if self._dtype is not None and self._readers and not (options.topic or options.transpose):
+            messages = list(joined_bare(messages, self._dtype.itemsize * (options.width or 1)))
         for frames in messages:
             try:
                 self._take(frames)
