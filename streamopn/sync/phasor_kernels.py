@@ -72,7 +72,8 @@ def slide(ring: np.ndarray, start: int, stop: int, window: int, sums: Floats) ->
     """
     _, offsets, channels = sums.shape
     # The entering and the leaving row, wrapped around so that channel i + d needs no modulo.
-    rows = np.zeros((stop - start, 6, channels + offsets))
+    # They are padded to whole cache lines, so that fewer loads straddle two.
+    rows = np.zeros((stop - start, 6, channels + offsets + -(channels + offsets) % 8))
     whole, holed = 0, False
     for k in range(stop - start):
         for side in range(2 if 0 < window <= start + k else 1):

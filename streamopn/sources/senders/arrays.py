@@ -72,7 +72,10 @@ def joined_bare(messages: list[list[bytes]], sample_bytes: int) -> Iterator[list
         return len(frames) == 1 and not len(data) % sample_bytes and not _GNU_RADIO.startswith(data[:3])
 
     for plain, run in groupby(messages, is_plain):
-        yield from [[b"".join([frames[0] for frames in run])]] if plain else run
+        if plain:
+            yield [b"".join([frames[0] for frames in run])]
+        else:
+            yield from run
 
 
 def bare_items(data: bytes, dtype: np.dtype, options: SourceOptions) -> tuple[np.ndarray, int | None]:
