@@ -5,6 +5,7 @@ import math
 import re
 from collections import deque
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from streamopn.model.table import Table, events_path, table_path
 from streamopn.model.text import cell
 
 _HEADER = re.compile(rb'"type"\s*:\s*"header"')
+_OWN_COLUMN = re.compile(r'([,;\t|]) *"?learning"? *(?:\1|\r?$)|^"?learning"? *([,;\t|])', re.IGNORECASE)
 
 
 def is_results(path: Path) -> bool:
@@ -95,7 +97,7 @@ def _from_tables(path: Path) -> Iterator[Record]:
 def _merged(rows: Iterator[Any], count: int, runs: dict[str, deque[_Run]]) -> Iterator[Record]:
     for row in rows:
         numbers = [math.nan if value in ("", None) else float(value) for value in row[:count]]
-        own = runs.get(row[count], deque())
+        own = runs.get(row[count]) or runs.get(row[count].strip(), deque())
         # A stream whose channels changed begins anew under its name, and so does its clock.
         while own and not own[0].last < numbers[0] <= own[0].length:
             yield from own.popleft().events
@@ -111,15 +113,49 @@ def _merged(rows: Iterator[Any], count: int, runs: dict[str, deque[_Run]]) -> It
 
 
 def _csv_rows(path: Path, columns: tuple[str, ...], finished: bool) -> Iterator[list[str]]:
+    """The rows in the order of `columns`, however a spreadsheet has saved them since."""
     csv.field_size_limit(2**30)
     with path.open(encoding="utf-8-sig", newline="") as file:
-        rows = csv.reader(line for line in file if finished or line.endswith("\n"))
-        if tuple(next(rows, ())) != columns:
-            raise ValueError("its first row or its separator is different")
-        for row in filter(any, rows):
-            if len(row) != len(columns):
-                raise ValueError(f"line {rows.line_num} has {len(row)} cells, not {len(columns)}")
-            yield row
+        lines = (line for line in file if finished or line.endswith("\n"))
+        first, separator = _heading(lines)
+        rows = csv.reader(chain([first], lines), delimiter=separator)
+        names = next(rows)
+        places, count = _places(names, columns), columns.index("stream")
+        for row in rows:
+            if not "".join(row).strip():
+                continue
+            if len(row) != len(names):
+                raise ValueError(f"line {rows.line_num} has {len(row)} cells, not {len(names)}")
+            cells = [row[place].strip() for place in places]
+            cells[count] = row[places[count]]
+            if "," in (numbers := " ".join(cells[:count])):
+                if "." in numbers:
+                    raise ValueError(f"line {rows.line_num} has marks between thousands")
+                cells[:count] = [number.replace(",", ".") for number in cells[:count]]
+            yield cells
+
+
+def _heading(lines: Iterator[str]) -> tuple[str, str]:
+    """The line that names the columns, and its separator."""
+    for line in lines:
+        if found := _OWN_COLUMN.search(line):
+            return line, found[1] or found[2]
+    raise ValueError("no line names its columns")
+
+
+def _places(names: list[str], columns: tuple[str, ...]) -> list[int]:
+    """Where each column is. Letter case is ignored, unless it tells two channels apart."""
+    is_told_by_case = len({column.casefold() for column in columns}) < len(set(columns))
+    key = str.strip if is_told_by_case else lambda name: name.strip().casefold()
+    places: dict[str, deque[int]] = {}
+    for place, name in enumerate(names):
+        places.setdefault(key(name), deque()).append(place)
+    found = []
+    for column in columns:
+        if not (left := places.get(key(column))):
+            raise ValueError(f"it has no column {column!r}")
+        found.append(left.popleft())
+    return found
 
 
 def _parquet_rows(path: Path) -> Iterator[tuple[Any, ...]]:

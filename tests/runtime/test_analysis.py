@@ -83,6 +83,23 @@ def test_results_that_were_edited_are_read_whole_or_refused(tmp_path, suffix):
         so.load(path)
 
 
+@pytest.mark.parametrize(("separator", "decimal"), [(";", ","), ("\t", "."), (",", ",")])
+def test_a_table_saved_again_by_a_spreadsheet_reads_the_same(tmp_path, separator, decimal):
+    path = tmp_path / "run.csv"
+    so.analyze(STEPPING, out=path)
+    expected = so.load(path).table()
+    table = pd.read_csv(path).rename(columns=str.upper).iloc[:, ::-1]
+    table.insert(3, "my note", "fine; I think")
+    path.write_text("Pump 3\n\n" + table.to_csv(sep=separator, decimal=decimal))
+    pd.testing.assert_frame_equal(so.load(path).table(), expected)
+    table.assign(SAMPLE=table.SAMPLE.map("{:,}".format)).to_csv(path, sep=separator)
+    with pytest.raises(so.StreamopnError, match="thousands"):
+        so.load(path)
+    table.drop(columns="MEAN_PLV").to_csv(path, sep=separator)
+    with pytest.raises(so.StreamopnError, match="no column 'mean_plv'"):
+        so.load(path)
+
+
 def test_results_of_a_later_format_ask_for_an_upgrade(tmp_path):
     header = so.Engine(1, 1).header
     header.format = RESULTS_FORMAT + 1
