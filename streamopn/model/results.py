@@ -11,6 +11,7 @@ from streamopn.model.records import Alert, End, Frame, Gap, Header, Marker, Reco
 from streamopn.model.series import series_of
 from streamopn.model.table import WHOLE, Table
 from streamopn.model.text import listing
+from streamopn.model.titles import titled
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,7 +32,7 @@ class Results:
         if not headers:
             raise InputError("there are no results: the file is empty, or has no stream of that name")
         if len(headers) > 1:
-            names = listing([header.stream for header in headers])
+            names = listing([str(title) for title, _ in titled(headers)])
             raise InputError(f"there are {len(headers)} streams ({names}): choose one with stream=NAME")
         self.header = headers[0]
         self.channels = self.header.channels

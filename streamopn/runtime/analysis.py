@@ -2,15 +2,19 @@
 
 import logging
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack
+import warnings
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 from streamopn.model.errors import InputError
 from streamopn.model.records import Frame, Record, Status
 from streamopn.model.results import Results
 from streamopn.model.source_options import SourceOptions
+from streamopn.model.text import listing
+from streamopn.model.titles import titled
 from streamopn.runtime.job import Job, with_config
 from streamopn.runtime.loop import steps
 from streamopn.runtime.store import Store
@@ -23,7 +27,9 @@ _log = logging.getLogger("streamopn")
 
 
 class Analysis(Results):
-    """Results that can also be saved and drawn."""
+    """Results that can also be saved and drawn. `others` has any further streams of the run, by title."""
+
+    others: Mapping[str, "Analysis"] = MappingProxyType({})
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write a results file: .jsonl, .csv or .parquet."""
@@ -51,15 +57,26 @@ def analyze(source: Any, **options: Any) -> Analysis:
     (array([2.58]), ['x1', 'x2', 'x3'])
     """
     job = _job(source, options, spread_details=True)
-    records: list[Record] = []
+    streams: dict[str | None, list[Record]] = {}
     try:
-        for record in _records(job):
-            records.append(record)
+        with closing(_records(job)) as records:
+            for title, record in titled(records):
+                streams.setdefault(title, []).append(record)
+                if len(streams) > 1 and not (job.is_live or job.outputs.out):
+                    raise InputError(
+                        f"there are several streams ({listing(list(map(str, streams)))}): "
+                        "choose one with stream=NAME, or keep all with out=FILE"
+                    )
     except KeyboardInterrupt:
         # Interrupting is how a live stream is ended, and its samples cannot be had again.
-        if not (job.is_live and records):
+        if not (job.is_live and streams):
             raise
-    return Analysis(records)
+    first = Analysis(streams.pop(next(iter(streams), None), []))
+    if streams:
+        first.others = {str(title): Analysis(records) for title, records in streams.items()}
+        names = listing(list(first.others))
+        warnings.warn(f"these are the results of {first.header.stream!r}; .others has {names}", stacklevel=2)
+    return first
 
 
 def watch(source: Any, **options: Any) -> Iterator[Frame]:
@@ -69,7 +86,7 @@ def watch(source: Any, **options: Any) -> Iterator[Frame]:
 
 def load(path: str | os.PathLike[str], *, stream: str | None = None) -> Analysis:
     """Read a results file back. One that holds several streams needs the name of one."""
-    return Analysis(record for record in read_records(Path(path)) if stream in (None, record.stream))
+    return Analysis(record for title, record in titled(read_records(Path(path))) if stream in (None, title))
 
 
 def records_of(source: str, options: Mapping[str, Any], sinks: Sequence[Sink] = ()) -> Iterator[Record]:
@@ -81,7 +98,11 @@ def records_of(source: str, options: Mapping[str, Any], sinks: Sequence[Sink] = 
             f"{source} holds finished results, so --{given[0]} cannot apply: give the recording instead"
         )
     choice = Choice(SourceOptions.among(options))
-    return (record for record in read_records(Path(source)) if choice.wants(record.stream))
+    return (
+        record
+        for title, record in titled(read_records(Path(source)))
+        if choice.wants(record.stream) or choice.wants(title or record.stream)
+    )
 
 
 def _job(source: Any, options: dict[str, Any], **fields: Any) -> Job:
@@ -91,6 +112,6 @@ def _job(source: Any, options: dict[str, Any], **fields: Any) -> Job:
     return Job.of(source, with_config(options, config), **fields)
 
 
-def _records(job: Job, sinks: Sequence[Sink] = ()) -> Iterator[Record]:
+def _records(job: Job, sinks: Sequence[Sink] = ()) -> Generator[Record, None, None]:
     for records in steps(job, [*sinks, Notices(_log.info, alerts=False)]):
         yield from (record for record in records if not isinstance(record, Status))

@@ -5,19 +5,19 @@ from typing import Any
 
 from streamopn.model.records import Header, Record
 from streamopn.model.summary import Summary
+from streamopn.model.titles import titled
 
 
 def summary_rows(records: Iterable[Record], *, by_channel: bool = False) -> list[dict[str, Any]]:
     """A row for each stream and condition."""
-    summaries, current = [], {}
-    for record in records:
+    summaries: dict[str | None, Summary] = {}
+    for title, record in titled(records):
         if isinstance(record, Header):
-            current[record.stream] = Summary(record, by_channel=by_channel)
-            summaries.append(current[record.stream])
-        elif record.stream in current:
-            current[record.stream].take(record)
+            summaries[title] = Summary(record, by_channel=by_channel)
+        elif title is not None:
+            summaries[title].take(record)
     return [
-        {"stream": summary.header.stream, "condition": condition} | values
-        for summary in summaries
+        {"stream": title, "condition": condition} | values
+        for title, summary in summaries.items()
         for condition, values in summary.medians().items()
     ]

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from streamopn.model.errors import SourceError
 from streamopn.model.records import Alert, Detail, Frame, Header, Record, Status
+from streamopn.model.titles import titled
 from streamopn.view.history import History
 from streamopn.view.latest import Latest
 from streamopn.view.moment import Moment
@@ -49,23 +50,24 @@ class Retold(History):
 
 
 class Finished:
-    """A stream that begins again, with a new header, is a stream of its own here: `name (2)`."""
+    """The streams of a run, by title."""
 
     def __init__(self, records: Iterable[Record]) -> None:
         self.streams: dict[str, Latest] = {}
         self.histories: dict[str, Retold] = {}
         self.alerts: list[tuple[str, Alert]] = []
-        titles: dict[str, str] = {}
-        for record in records:
-            if type(record) is Header:
-                title = titles[record.stream] = self._fresh_title(record.stream)
+        for title, record in titled(records):
+            if title is None:
+                if type(record) is not Status:
+                    raise SourceError(
+                        f"the records of {record.stream!r} lack their header: give the whole file"
+                    )
+            elif type(record) is Header:
                 self.streams[title] = Latest(record)
                 if len(self.histories) < MOST_DRAWN:
                     self.histories[title] = Retold(self.streams[title])
-            elif record.stream in titles:
-                self._add(titles[record.stream], record)
-            elif type(record) is not Status:
-                raise SourceError(f"the records of {record.stream!r} lack their header: give the whole file")
+            else:
+                self._add(title, record)
         if not self.streams:
             raise SourceError("there is no stream to report on: check the file, and any --stream")
 
@@ -75,10 +77,3 @@ class Finished:
             self.histories[title].add(record)
         if type(record) is Alert:
             self.alerts.append((title, record))
-
-    def _fresh_title(self, name: str) -> str:
-        title, copy = name, 1
-        while title in self.streams:
-            copy += 1
-            title = f"{name} ({copy})"
-        return title

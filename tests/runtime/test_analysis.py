@@ -9,6 +9,10 @@ import pytest
 import streamopn as so
 from streamopn.model.records import RESULTS_FORMAT, Detail, Frame, Marker, encode
 from streamopn.model.results import Results
+from streamopn.model.stream import Block, StreamInfo
+from streamopn.wire import messages as wire
+from tests.support import cli
+from tests.wire.peers import sending
 
 STEPPING = "sim://clusters?channels=6&sizes=3&plv=0.1,0.9&every=40&seconds=80&seed=1"
 FULL = {"band": "alpha,beta", "window": 4, "hop": 2, "matrices": True}
@@ -172,3 +176,28 @@ def test_streams_share_a_table_if_they_share_columns_and_an_unsuited_one_stops_n
     for name, block in sent.items():
         expected = so.analyze(block, rate=100, band="alpha")
         assert so.load(out, stream=name).mean_plv.tolist() == expected.mean_plv.tolist()
+
+
+def test_a_stream_that_changes_its_channels_loses_neither_part(tmp_path, url):
+    path, messages = tmp_path / "run.jsonl", []
+    for session, channels in enumerate([("a", "b"), ("a", "b", "c")]):
+        values = np.random.default_rng(session).normal(size=(300, len(channels)))
+        messages += [
+            wire.encode(wire.Description(session, StreamInfo(name="pump", channels=channels, rate=10))),
+            wire.encode_block(Block("pump", 0, values), session),
+        ]
+    messages.append(wire.encode(wire.Head("pump", 1, 300, ended=True)))
+    with sending(url, messages), pytest.warns(UserWarning, match=r"others has pump \(2\)"):
+        first = so.analyze(url, band="none", window=10, out=path, record=tmp_path / "raw.mcap")
+    second = first.others["pump (2)"]
+    assert (first.mean.shape, second.mean.shape) == ((41, 2), (41, 3))
+    assert so.load(path, stream="pump").frames == first.frames
+    assert so.load(path, stream="pump (2)").frames == second.frames
+    with pytest.raises(so.StreamopnError, match=r"pump, pump \(2\)"):
+        so.load(path)
+    with pytest.raises(so.StreamopnError, match="out=FILE"):
+        so.analyze(tmp_path / "raw.mcap", band="none", window=10)
+    assert [row["stream"] for row in csv.DictReader(cli("summary", path).stdout.splitlines())] == [
+        "pump",
+        "pump (2)",
+    ]
