@@ -44,16 +44,8 @@ def show_feed(
 @contextmanager
 def dashboard_process(feed_url: str, access: Access) -> Iterator[str]:
     """Serve the records at `feed_url` on a free port, and yield the address."""
-    command = [
-        sys.executable,
-        "-m",
-        "streamopn",
-        "dashboard",
-        feed_url,
-        "--port",
-        "0",
-        "--child",
-    ]
+    # Without -P, a signal.py among the user's data would be imported in place of Python's.
+    command = [sys.executable, "-P", "-m", "streamopn", "dashboard", feed_url, "--port", "0", "--child"]
     keys = {"--key": access.key, "--server-key": access.server_key}
     command += [f"{flag}={path}" for flag, path in keys.items() if path]
     # The pipe closes however this process ends. In a session of its own, the child is spared our Ctrl-C.
