@@ -39,6 +39,8 @@ def in_processes(
             for future in wait(busy, return_when=FIRST_COMPLETED).done:
                 pool, item, attempt = busy.pop(future)
                 died = isinstance(future.exception(), BrokenProcessPool)
+                if died:
+                    pool.shutdown()
                 idle.append(_worker() if died else pool)
                 if died and attempt < _TRIES:
                     waiting.append((item, attempt + 1))
@@ -46,7 +48,8 @@ def in_processes(
                     yield item, None if died else future.result()
     finally:
         for pool in (*idle, *(pool for pool, _, _ in busy.values())):
-            pool.shutdown(wait=False, cancel_futures=True)
+            # Left to wind down alone, a pool can race Python's exit, which then prints a traceback.
+            pool.shutdown(cancel_futures=True)
 
 
 def _worker() -> ProcessPoolExecutor:
