@@ -86,7 +86,9 @@ class LslSource(Source):
                 blocks = clock.flush() if time.monotonic() - heard > _SURVEY else []
             yield from (self._with_markers(block, rate) for block in blocks) if blocks else [None]
         yield from (self._with_markers(block, rate) for block in clock.flush())
-        yield StreamEnd(name, clock.stop)
+        yield StreamEnd(
+            name, clock.stop, tuple(Marker(name, clock.stop, *each) for each in sorted(self._markers))
+        )
 
     def _find(self) -> Generator[Event, None, Any]:
         settled, told = time.monotonic() + _SEARCH, False

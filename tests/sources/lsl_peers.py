@@ -54,6 +54,30 @@ def receive(location, stamped):
     }
 
 
+def last_markers():
+    """The markers of the end, for a sender that stops before the time of its last cue."""
+    from streamopn.model.source_options import SourceOptions
+    from streamopn.model.stream import Block
+    from streamopn.sources.catalog import open_source
+
+    cap = [pylsl.StreamOutlet(pylsl.StreamInfo("Cap", "EEG", 3, 250, "float32", ""))]
+    cues = pylsl.StreamOutlet(pylsl.StreamInfo("Cues", "Markers", 1, 0, "string", "cues"))
+
+    def send():
+        assert cap[0].wait_for_consumers(60) and cues.wait_for_consumers(60)
+        cues.push_chunk([["stop"], ["go"]], [200.0, 101.0])
+        time.sleep(0.5)
+        cap[0].push_chunk(VALUES[:1000], (100 + np.arange(1000) / 250).tolist())
+
+    (sender := threading.Thread(target=send, daemon=True)).start()
+    with open_source("lsl://Cap", SourceOptions()) as source:
+        for event in source.events({}):
+            if isinstance(event, Block) and event.stop == 1000:
+                sender.join()
+                cap.clear()
+    return [(marker.sample, marker.time, marker.label) for marker in event.markers]
+
+
 def run_and_listen():
     """`info`, and a whole `run` from a pylsl outlet to a pylsl inlet."""
     cap = outlet("Cap")
@@ -81,8 +105,5 @@ def run_and_listen():
 
 
 if __name__ == "__main__":
-    print(
-        json.dumps(
-            run_and_listen() if sys.argv[1] == "run" else receive(sys.argv[1], sys.argv[2] == "stamped")
-        )
-    )
+    job = {"run": run_and_listen, "end": last_markers}.get(sys.argv[1])
+    print(json.dumps(job() if job else receive(sys.argv[1], sys.argv[2] == "stamped")))

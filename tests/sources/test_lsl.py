@@ -38,6 +38,10 @@ def test_by_type_with_a_hole_and_a_marker(peers):
     assert peers("lsl://eeg", "stamped") == expected
 
 
+def test_a_marker_after_the_last_sample_is_kept(peers):
+    assert peers("end") == [[1000, 200.0, "stop"]]
+
+
 def test_a_sender_in_a_hurry_loses_nothing(peers):
     found = peers("lsl://Cap", "unstamped")
     assert found["equal"] and not found["gaps"]
