@@ -12,6 +12,7 @@ _OPENING = """\
 # Commands
 
 Messages go to standard error. A mistake is one line with its cause and remedy, and a non-zero exit status.
+Seconds and hertz may have a unit: `100ms`, `5min`, `2kHz`.
 A flag that takes names or bands may be repeated. In Python, a flag's name has underscores for dashes.
 """
 

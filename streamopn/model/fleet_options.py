@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from streamopn.model.options import Options, about, lower
+from streamopn.model.options import Options, about, home_path, lower
 from streamopn.model.settings import Count
 
 
@@ -11,6 +11,8 @@ class FleetOptions(Options, frozen=True, kw_only=True):
 
     ray: Annotated[str, about("The Ray cluster's address; local starts one here.", "ADDRESS")] = "local"
     actors: Annotated[Count | None, about("Processes to use. Default: one a core.", "N")] = None
-    folder: Annotated[str | None, about("For results and checkpoints; every node must see it.", "DIR")] = None
+    folder: Annotated[
+        str | None, about("For results and checkpoints; every node must see it.", "DIR", home_path)
+    ] = None
     format: Annotated[Literal["jsonl", "csv"], about("Format of the results.", "jsonl|csv", lower)] = "jsonl"
     record: Annotated[bool, about("Keep each source's raw stream too.")] = False

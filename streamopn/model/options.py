@@ -4,12 +4,20 @@ import difflib
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
+from decimal import Decimal
 from typing import Any, Self, get_args, get_type_hints
 
 import msgspec
 from msgspec import Meta, Struct
 
 from streamopn.model.errors import InputError
+
+NUMBER = r"\s*((?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,3})?)\s*"
+# By an option's metavar: what each unit that may follow its number is worth.
+_UNITS = {
+    "S": {"": "1", "s": "1", "sec": "1", "ms": "0.001", "min": "60", "h": "3600"},
+    "HZ": {"": "1", "hz": "1", "khz": "1000"},
+}
 
 
 def about(help: str, metavar: str | None = None, parse: Callable[[Any], Any] | None = None) -> Meta:
@@ -34,6 +42,11 @@ def repeated(value: Any) -> list[Any]:
 
 def lower(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
+
+
+def home_path(value: Any) -> Any:
+    """No shell expands the ~ in a path from Python, from TOML or after `--flag=`."""
+    return os.path.expanduser(value) if isinstance(value, str) else value  # noqa: PTH111
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> InputError:
@@ -93,8 +106,24 @@ def _plain(value: Any) -> Any:
 def _convert(name: str, value: Any, kind: Any, meta: Meta) -> Any:
     extra = meta.extra or {}
     try:
-        return msgspec.convert(extra["parse"](value) if extra["parse"] else value, kind, strict=False)
+        parsed = extra["parse"](value) if extra["parse"] else value
+        if units := _UNITS.get(extra["metavar"]):
+            parsed = (
+                [_amount(v, units) for v in parsed] if isinstance(parsed, list) else _amount(parsed, units)
+            )
+        return msgspec.convert(parsed, kind, strict=False)
     except msgspec.ValidationError as error:
         rule = re.sub(r"`| \| null| - at .*|, got .*", "", str(error)).lower()
+        rule = rule.replace("expected float", "give a number").replace("expected int", "give a whole number")
+        if isinstance(value, str) and re.search(r"\d,\d", value) and "number" in rule:
+            rule += ", with a point for decimals and nothing between thousands"
         form = f"give {extra['metavar']}" if "|" in (extra["metavar"] or "") else rule
         raise InputError(f"{name} cannot be {value!r}: {form}") from None
+
+
+def _amount(value: Any, units: dict[str, str]) -> Any:
+    """Text such as .5, 100ms or 2 kHz as a number. Decimals keep 100ms exactly what 0.1 is."""
+    found = re.fullmatch(rf"\+?{NUMBER}([a-z]*)", lower(value)) if isinstance(value, str) else None
+    if not (found and found[2] in units and len(found[1]) < 40):
+        return value
+    return float(Decimal(found[1]) * Decimal(units[found[2]]))

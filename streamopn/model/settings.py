@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from streamopn.model.errors import InputError
-from streamopn.model.options import Options, about, lower, repeated, several
+from streamopn.model.options import NUMBER, Options, about, lower, repeated, several
 
 BANDS = {"delta": (1, 4), "theta": (4, 8), "alpha": (8, 12), "beta": (13, 30), "gamma": (30, 45)}
 
@@ -17,8 +17,6 @@ GIVEN_PHASES = ("angles", "pairs")
 Positive = Annotated[float, Meta(gt=0, le=1e15)]
 Count = Annotated[int, Meta(ge=1)]
 Band = tuple[float, float]
-
-_NUMBER = r"\s*((?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*"
 
 
 def parse_bands(value: Any) -> list[Any]:
@@ -31,7 +29,7 @@ def parse_bands(value: Any) -> list[Any]:
             bands.append(item)
         elif item in BANDS:
             bands.append(BANDS[item])
-        elif edges := re.fullmatch(f"{_NUMBER}[-–:]{_NUMBER}(?:hz)?", item):
+        elif edges := re.fullmatch(f"{NUMBER}[-–:]{NUMBER}(?:hz)?", item):
             bands.append([float(edge) for edge in edges.groups()])
         elif item != "none":
             raise InputError(f"band cannot be {item!r}: give LOW-HIGH in Hz, {', '.join(BANDS)} or none")

@@ -86,12 +86,14 @@ def watch(source: Any, **options: Any) -> Iterator[Frame]:
 
 def load(path: str | os.PathLike[str], *, stream: str | None = None) -> Analysis:
     """Read a results file back. One that holds several streams needs the name of one."""
-    return Analysis(record for title, record in titled(read_records(Path(path))) if stream in (None, title))
+    return Analysis(
+        record for title, record in titled(read_records(Path(path).expanduser())) if stream in (None, title)
+    )
 
 
 def records_of(source: str, options: Mapping[str, Any], sinks: Sequence[Sink] = ()) -> Iterator[Record]:
     """The records in a results file, or else those from analysing a recording, with details for displays."""
-    if "://" in source or not is_results(Path(source)):
+    if "://" in source or not is_results(path := Path(source).expanduser()):
         return _records(Job.of(source, options, spread_details=True), sinks)
     if given := [name for name, value in options.items() if value is not None and name != "stream"]:
         raise InputError(
@@ -100,7 +102,7 @@ def records_of(source: str, options: Mapping[str, Any], sinks: Sequence[Sink] = 
     choice = Choice(SourceOptions.among(options))
     return (
         record
-        for title, record in titled(read_records(Path(source)))
+        for title, record in titled(read_records(path))
         if choice.wants(record.stream) or choice.wants(title or record.stream)
     )
 

@@ -12,6 +12,7 @@ import msgspec
 from msgspec import Struct
 
 from streamopn.model.errors import InputError, OutputError, StreamopnError
+from streamopn.model.options import home_path
 from streamopn.model.outputs import Outputs
 from streamopn.model.text import csv_table
 from streamopn.runtime.job import Job
@@ -56,7 +57,11 @@ class Batch:
     def __init__(
         self, files: Sequence[str], folder: Path, given: Mapping[str, Any], suffix: str, overwrite: bool
     ) -> None:
+        folder = folder.expanduser()
         self._folder = folder.absolute()
+        if given.get("baseline"):
+            # A Ray worker's working folder is not ours.
+            given = {**given, "baseline": Path(given["baseline"]).expanduser().resolve()}
         self.summary = folder / "summary.csv"
         if self.summary.exists() and not (overwrite or (folder / _WORK).is_dir()):
             raise exists_error(self.summary)
@@ -136,6 +141,7 @@ def analyse(task: Task) -> Outcome:
 
 def _expanded(file: str) -> list[str]:
     # Not every shell expands wildcards.
+    file = home_path(file)
     return [file] if Path(file).exists() else sorted(glob.glob(file)) or [file]  # noqa: PTH207
 
 

@@ -78,7 +78,9 @@ def _jobs(sources: Any, shared: dict[str, Any], options: FleetOptions) -> dict[s
         given |= {"record": folder / f"{name}.mcap" if options.record else None}
         # An actor's working folder is not ours.
         given |= {
-            key: Path(given[key]).resolve() for key in ("baseline", "key", "server_key") if key in given
+            key: Path(given[key]).expanduser().resolve()
+            for key in ("baseline", "key", "server_key")
+            if key in given
         }
         jobs[name] = Job.of(Job.of(url, given).location, given, patience=_PATIENCE)
     with writing(folder):

@@ -24,7 +24,7 @@ _OPTIONS = [*Settings.__struct_fields__, *SourceOptions.__struct_fields__, *Outp
 def read_config(path: str | None) -> dict[str, Any]:
     """A TOML file's keys, with dashes as underscores."""
     try:
-        return normalised(tomllib.loads(Path(path).read_text("utf-8-sig"))) if path else {}
+        return normalised(tomllib.loads(Path(path).expanduser().read_text("utf-8-sig"))) if path else {}
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except ValueError as error:
@@ -73,7 +73,7 @@ class Job(Struct, frozen=True):
     def is_live(self) -> bool:
         if "://" in self.location:
             return not self.location.lower().startswith("sim://")
-        return self.location == "-" or (isinstance(self.source, str | Path) and Path(self.source).is_fifo())
+        return self.location == "-" or (isinstance(self.source, str | Path) and Path(self.location).is_fifo())
 
     def baseline(self) -> Iterable[Record] | None:
         """The earlier run's records, anew for each stream that asks."""

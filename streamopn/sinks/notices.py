@@ -20,7 +20,8 @@ def describe(header: Header) -> list[str]:
         parts.append(f"reference {settings['reference']}")
     if settings["smooth"]:
         parts.append(f"smooth {settings['smooth']:g} Hz")
-    lines = [f"{len(header.channels)} channels at {header.rate:.6g} Hz; {', '.join(parts)}"]
+    count = len(header.channels)
+    lines = [f"{count} channel{'s' * (count > 1)} at {header.rate:.6g} Hz; {', '.join(parts)}"]
     if header.set_aside:
         lines.append(f"set aside: {listing(list(header.set_aside))} (`streamopn info` says why)")
     return lines + header.notes

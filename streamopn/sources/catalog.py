@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -77,10 +78,14 @@ def _locate(location: str) -> tuple[str, str]:
         if not path.is_dir() and not path.is_fifo():
             path.open("rb").close()
     except OSError as error:
-        raise SourceError(f"cannot open {location}: {str(error.strerror).lower()}; check the path") from None
+        is_address = re.fullmatch(r"[\w.-]+:\d+", location)
+        remedy = f"for a socket, write tcp://{location}" if is_address else "check the path"
+        raise SourceError(f"cannot open {location}: {str(error.strerror).lower()}; {remedy}") from None
     opener = next(
         (o for key, o in OPENERS.items() if key[0] == "." and path.name.lower().endswith(key)), _TEXT
     )
     if path.is_dir() and not opener.startswith("mne"):
-        raise SourceError(f"{location} is a folder: name one file, or use `streamopn batch` for many")
+        raise SourceError(
+            f"{location} is a folder: name one file, or give `streamopn batch` {path / '*.edf'}"
+        )
     return (opener if path.is_file() or path.is_dir() else OPENERS["-"]), str(path)

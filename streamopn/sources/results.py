@@ -42,7 +42,7 @@ def read_records(path: Path) -> Iterator[Record]:
 
 
 def _from_lines(path: Path) -> Iterator[Record]:
-    streams = set()
+    streams: set[str] = set()
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         for number, line in enumerate(file, 1):
             try:
@@ -50,6 +50,10 @@ def _from_lines(path: Path) -> Iterator[Record]:
                     continue
                 record = decode(line)
             except SourceError as error:
+                if not streams and not line.lstrip().startswith("{"):
+                    raise SourceError(
+                        f"{path} holds no results: make them with `streamopn run --out`"
+                    ) from None
                 if line.endswith("\n") or number == 1:
                     raise SourceError(f"{path}, line {number}: {error}") from None
                 return

@@ -14,7 +14,7 @@ from streamopn.view.page.still import still_page
 
 def write_report(records: Iterable[Record], path: str | os.PathLike[str], overwrite: bool = False) -> None:
     """Read `records` once, in bounded memory, and write the page."""
-    path = Path(path)
+    path = Path(path).expanduser()
     # Refused before a long analysis, not after it. The suffix also keeps a report off its own input.
     if path.suffix.lower() not in (".html", ".htm"):
         raise OutputError(f"a report is a web page, so {path} will not do: end the name in .html")
