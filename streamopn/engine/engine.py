@@ -14,16 +14,15 @@ from streamopn.engine.plan import make_plan
 from streamopn.engine.snapshot import pack, unpack
 from streamopn.engine.stage import Stage
 from streamopn.engine.traces import Traces
-from streamopn.model.arrays import Floats, as_block, as_times, whole_number
+from streamopn.model.arrays import Floats, as_times, whole_number
 from streamopn.model.errors import InputError
 from streamopn.model.kernel import kernel
 from streamopn.model.limits import MAX_SAMPLE, MAX_VALUE
-from streamopn.model.options import unknown
 from streamopn.model.records import Detail, Frame, Gap, Record
 from streamopn.model.results import Results
 from streamopn.model.settings import Settings
 from streamopn.model.state import Stateful
-from streamopn.model.stream import Block, StreamInfo, as_rate, channel_names
+from streamopn.model.stream import Block, StreamInfo, as_rate, channel_names, named_block
 
 # A segment stays in the processor's cache while the stages pass over it.
 _SEGMENT_VALUES = 2**15
@@ -96,9 +95,7 @@ class Engine(Stateful):
 
     def feed(self, block: Any, times: ArrayLike | None = None) -> list[Frame]:
         """Take a block or one sample, with optional timestamps, and return the frames that it completed."""
-        if type(block) is dict:
-            block = self._in_order(block)
-        values = as_block(block, len(self.plan.channels))
+        values = named_block(block, self.plan.channels)
         return self._advance(
             values, len(values), None if times is None else as_times(times, len(values), self.plan.rate)
         )
@@ -186,11 +183,9 @@ class Engine(Stateful):
         engine.restore(saved["state"])
         return engine
 
-    def _in_order(self, sample: dict[str, Any]) -> list[Any]:
-        """A channel that a sample does not name is missing from it."""
-        for name in sample.keys() - self.plan.channels:
-            raise unknown("channel", str(name), self.plan.channels)
-        return [sample.get(name) for name in self.plan.channels]
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Copying the attributes would part arrays from their views.
+        return type(self).from_snapshot, (self.snapshot(),)
 
     def _advance(self, values: np.ndarray | None, count: int, times: np.ndarray | None = None) -> list[Frame]:
         """Move the clock over `count` samples, which are lost if `values` is None."""

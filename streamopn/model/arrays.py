@@ -1,5 +1,6 @@
 """Array types, and the checks that every accumulator applies to its arguments."""
 
+from datetime import UTC, datetime
 from numbers import Integral
 
 import numpy as np
@@ -37,8 +38,12 @@ def as_block(values: ArrayLike, channels: int, *, allow_complex: bool = False) -
 
 
 def as_times(times: ArrayLike, count: int, rate: float) -> Floats:
-    """Seconds for each of `count` samples, from seconds or datetime64: one for each, or one for the first."""
+    """Seconds for each of `count` samples, from seconds or dates: one for each, or one for the first."""
     stamps = np.asarray(times)
+    if stamps.dtype.kind == "O" and all(isinstance(each, datetime) for each in stamps.flat):
+        # A time without a zone counts as UTC, as in tables. Only pandas' NaT differs from itself.
+        seconds = [t.replace(tzinfo=t.tzinfo or UTC).timestamp() if t == t else np.nan for t in stamps.flat]
+        stamps = np.reshape(seconds, stamps.shape)
     if stamps.dtype.kind == "M":
         stamps = (stamps - np.datetime64(0, "s")) / np.timedelta64(1, "s")
     if stamps.dtype.kind not in "fiu" or stamps.shape not in ((), (count,)) or not np.isfinite(stamps).all():

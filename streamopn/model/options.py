@@ -4,6 +4,7 @@ import difflib
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
+from datetime import timedelta
 from decimal import Decimal
 from typing import Any, Self, get_args, get_type_hints
 
@@ -15,8 +16,8 @@ from streamopn.model.errors import InputError
 NUMBER = r"\s*((?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,3})?)\s*"
 # By an option's metavar: what each unit that may follow its number is worth.
 _UNITS = {
-    "S": {"": "1", "s": "1", "sec": "1", "ms": "0.001", "min": "60", "h": "3600"},
-    "HZ": {"": "1", "hz": "1", "khz": "1000"},
+    "S": {"s": "1", "sec": "1", "ms": "0.001", "min": "60", "h": "3600"},
+    "HZ": {"hz": "1", "khz": "1000"},
 }
 
 
@@ -98,6 +99,8 @@ def _plain(value: Any) -> Any:
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple | range):
         return [_plain(item) for item in value]
+    if isinstance(value, timedelta):
+        return f"{value.total_seconds()} s"
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     return value.tolist() if hasattr(value, "tolist") else value
@@ -107,7 +110,8 @@ def _convert(name: str, value: Any, kind: Any, meta: Meta) -> Any:
     extra = meta.extra or {}
     try:
         parsed = extra["parse"](value) if extra["parse"] else value
-        if units := _UNITS.get(extra["metavar"]):
+        if _takes_floats(kind):
+            units = {"": "1"} | _UNITS.get(extra["metavar"], {})
             parsed = (
                 [_amount(v, units) for v in parsed] if isinstance(parsed, list) else _amount(parsed, units)
             )
@@ -121,9 +125,13 @@ def _convert(name: str, value: Any, kind: Any, meta: Meta) -> Any:
         raise InputError(f"{name} cannot be {value!r}: {form}") from None
 
 
+def _takes_floats(kind: Any) -> bool:
+    return kind is float or any(map(_takes_floats, get_args(kind)))
+
+
 def _amount(value: Any, units: dict[str, str]) -> Any:
     """Text such as .5, 100ms or 2 kHz as a number. Decimals keep 100ms exactly what 0.1 is."""
-    found = re.fullmatch(rf"\+?{NUMBER}([a-z]*)", lower(value)) if isinstance(value, str) else None
-    if not (found and found[2] in units and len(found[1]) < 40):
+    found = re.fullmatch(rf"([-+]?){NUMBER}([a-z]*)", lower(value)) if isinstance(value, str) else None
+    if not (found and found[3] in units and len(found[2]) < 40):
         return value
-    return float(Decimal(found[1]) * Decimal(units[found[2]]))
+    return float(Decimal(found[1] + found[2]) * Decimal(units[found[3]]))

@@ -25,11 +25,11 @@ def parse_bands(value: Any) -> list[Any]:
         return [value]
     bands: list[Any] = []
     for item in map(lower, several(value)):
-        if not isinstance(item, str):
+        if isinstance(item, list):
             bands.append(item)
-        elif item in BANDS:
+        elif str(item) in BANDS:
             bands.append(BANDS[item])
-        elif edges := re.fullmatch(f"{NUMBER}[-–:]{NUMBER}(?:hz)?", item):
+        elif edges := re.fullmatch(f"{NUMBER}[-–:]{NUMBER}(?:hz)?", str(item)):
             bands.append([float(edge) for edge in edges.groups()])
         elif item != "none":
             raise InputError(f"band cannot be {item!r}: give LOW-HIGH in Hz, {', '.join(BANDS)} or none")

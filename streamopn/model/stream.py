@@ -2,17 +2,19 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from numbers import Real
 from typing import Any
 
 import numpy as np
 from msgspec import Struct
 
-from streamopn.model.arrays import Floats, whole_number
+from streamopn.model.arrays import Floats, as_block, whole_number
 from streamopn.model.errors import InputError
 from streamopn.model.limits import MAX_CHANNELS
+from streamopn.model.options import unknown
 from streamopn.model.records import Marker, Status
+from streamopn.model.text import listing
 
 
 class StreamInfo(Struct, frozen=True, kw_only=True):
@@ -53,9 +55,34 @@ def channel_names(channels: Any) -> tuple[str, ...]:
     """Names from a sequence of names, or ch1, ch2... from a count."""
     if isinstance(channels, str):
         raise InputError(f"channels must be a count or a list of names, not the text {channels!r}")
+    if isinstance(channels, set | frozenset):
+        raise InputError("channels must be a list of names in the order of the columns, and a set has none")
     if isinstance(channels, Iterable):
         return tuple(str(name) for name in channels)
     return tuple(f"ch{n + 1}" for n in range(whole_number("channels", channels, 1, MAX_CHANNELS)))
+
+
+def named_block(values: Any, names: tuple[str, ...]) -> np.ndarray:
+    """Like `as_block`, but a dict, a DataFrame or a Series that names the channels is read by those names.
+
+    A channel that a dict does not name is missing from that sample.
+    """
+    if type(values) is np.ndarray or not hasattr(values, "keys"):
+        return as_block(values, len(names))
+    if isinstance(values, Mapping):
+        for name in values.keys() - names:
+            raise unknown("channel", str(name), names)
+        sample: list[Any] = [values.get(name) for name in names]
+        if hasattr(sample[0], "__len__") and np.ndim(sample[0]):
+            raise InputError("a dict holds one sample: give a block as an array or a DataFrame")
+        return as_block(sample, len(names))
+    labels = list(values.keys())
+    if present := set(names).intersection(labels):
+        if lacking := [name for name in names if name not in present]:
+            raise InputError(f"the table lacks {listing(lacking)}: add that, even as NaN")
+        if tuple(labels) != names:
+            values = values[list(names)]
+    return as_block(values, len(names))
 
 
 class Block(Struct):

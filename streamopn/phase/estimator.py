@@ -6,6 +6,7 @@ import numpy as np
 
 from streamopn.model.arrays import Complexes, Floats, whole_number
 from streamopn.model.limits import MAX_CHANNELS
+from streamopn.model.stream import as_rate
 from streamopn.phase import chain
 from streamopn.phase.base import Phases
 from streamopn.phase.design import checked, design
@@ -42,7 +43,7 @@ class PhaseEstimator(Phases):
         reference: str = "none",
     ) -> None:
         self.channels = self.outputs = whole_number("channels", channels, 1, MAX_CHANNELS)
-        self.rate = float(rate)
+        self.rate = as_rate(rate)
         self.band, self.notch, average = checked(self.rate, band, notch, reference)
         self._constants, notches, self.thinning = design(
             self.rate, self.band, self.notch, average, self._steps

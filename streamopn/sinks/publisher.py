@@ -11,11 +11,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from streamopn.model.arrays import as_block, as_times, whole_number
+from streamopn.model.arrays import as_times, whole_number
 from streamopn.model.errors import InputError, OutputError
 from streamopn.model.limits import MAX_SAMPLE
 from streamopn.model.socket_options import Access
-from streamopn.model.stream import Block, StreamInfo, as_rate, channel_names
+from streamopn.model.stream import Block, StreamInfo, as_rate, channel_names, named_block
 from streamopn.wire import messages as wire
 from streamopn.wire.sender import HISTORY_BYTES, Outgoing, Sender, trim
 
@@ -78,13 +78,13 @@ class PublishedStream:
         """The index of the next sample."""
         return self._stream.stop
 
-    def send(self, values: ArrayLike, times: ArrayLike | None = None, *, broken: bool = False) -> None:
+    def send(self, values: Any, times: ArrayLike | None = None, *, broken: bool = False) -> None:
         """Send a copy of one sample or a block (samples, channels), without waiting for any receiver.
 
         `times` are seconds: one for each sample, or one for the first. `broken` says that the signal does not
         continue from the block before.
         """
-        values = as_block(values, len(self.info.channels))
+        values = named_block(values, self.info.channels)
         stamps = None if times is None else as_times(times, len(values), self.info.rate)
         with self._server.lock:
             stream = self._open()
@@ -181,7 +181,7 @@ class Publisher:
         """The index of the next sample."""
         return self._own().sample
 
-    def send(self, values: ArrayLike, times: ArrayLike | None = None, *, broken: bool = False) -> None:
+    def send(self, values: Any, times: ArrayLike | None = None, *, broken: bool = False) -> None:
         """As `PublishedStream.send`: one sample or a block, copied, and never waiting for a receiver."""
         self._own().send(values, times, broken=broken)
 

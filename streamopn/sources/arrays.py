@@ -55,6 +55,10 @@ def open_array(values: Any, options: SourceOptions) -> ArraySource:
         array = np.asanyarray(values)
     except ValueError:
         raise InputError("the rows differ in length: give an array of (samples, channels)") from None
+    if not array.ndim:
+        raise InputError(
+            f"cannot analyse a {type(values).__name__}: give a path, URL, array, DataFrame or mne Raw"
+        )
     return ArraySource("array", lambda: array, options)
 
 

@@ -1,6 +1,9 @@
+import copy
+import datetime
 import itertools
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -216,3 +219,37 @@ def test_a_sample_may_be_a_dict_with_a_date():
     assert (frame.mean, frame.time) == ([3, 6], 1704067204)
     with pytest.raises(so.StreamopnError, match="unknown channel 'c'"):
         engine.feed({"c": 1})
+
+
+def test_a_table_that_names_the_channels_is_read_by_name():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 3)) + np.arange(3), columns=list("abc"))
+
+    def frames(*blocks):
+        engine = so.Engine(["a", "b", "c"], rate=10, window=2)
+        return [frame for block in blocks for frame in engine.feed(block)]
+
+    expected, shuffled = frames(table.to_numpy()), table[["c", "a", "b"]].assign(note=7.0)
+    assert frames(shuffled) == frames(*(row for _, row in shuffled.iterrows())) == expected
+    assert frames(table.set_axis(["x", "y", "z"], axis=1)) == expected
+    with pytest.raises(so.StreamopnError, match="lacks c"):
+        frames(table.rename(columns={"c": "C"}))
+    with pytest.raises(so.StreamopnError, match="one sample"):
+        frames(table[:3].to_dict("list"))
+
+
+def test_dates_with_a_zone_and_without():
+    dates = pd.date_range("2024-03-19 01:00", periods=20, freq="100ms", tz="Europe/Berlin")
+    for times in (dates, dates[0], datetime.datetime(2024, 3, 19)):
+        (frame,) = so.Engine(1, rate=10, window=2).feed(np.arange(20), times)
+        assert frame.time == pytest.approx(1710806402, abs=1e-5)
+
+
+def test_a_copy_carries_on_like_the_original():
+    values = np.random.default_rng(0).normal(size=(9000, 2)) + 9 * (np.arange(9000) // 3000)[:, None]
+    engine = so.Engine(2, rate=100, window=1, watch="mean")
+    engine.feed(values[:2000])
+    alerts = [
+        [alert for frame in each.feed(values[2000:]) for alert in frame.alerts]
+        for each in (copy.deepcopy(engine), engine)
+    ]
+    assert alerts[0] == alerts[1] and len(alerts[0]) == 2

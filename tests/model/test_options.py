@@ -1,8 +1,10 @@
+import numpy as np
 import pytest
 
 import streamopn as so
 from streamopn.model.settings import Settings
 from streamopn.model.source_options import SourceOptions
+from streamopn.simulate import samples
 
 
 @pytest.mark.parametrize(
@@ -38,3 +40,7 @@ def test_a_tilde_is_the_home_folder_in_every_path(tmp_path, monkeypatch):
     so.analyze("~/raw.mcap", window=2, baseline="~/a.csv").save("~/b.jsonl")
     assert len(so.load("~/b.jsonl")) == len(first) > 0
     assert list(tmp_path.iterdir()) == [home] and (home / "state" / "checkpoint").exists()
+
+
+def test_a_simulator_takes_numbers_as_people_type_them():
+    assert np.array_equal(*(samples("rossler3", kappa=kappa, seconds=9, seed=1) for kappa in (".08", 0.08)))
