@@ -11,6 +11,8 @@ from streamopn.model.state import Stateful
 from streamopn.model.text import clock_time, listing
 
 _NEVER = -(2**62)
+# In windows: the healthy spell after which a channel's trouble is news again, at first and at most.
+_HEALING, _LONGEST_HEALING = 2, 32
 
 
 class Health(Stateful):
@@ -24,6 +26,7 @@ class Health(Stateful):
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         # By name: when the channel went bad (sample and time), when it last was, and if that is reported.
+        # If it has come back since: whether it is back now, and how many windows it needs to heal.
         self._bad: dict[str, dict[str, Any]] = {}
         self._doubted_until = np.zeros(len(plan.channels), np.int64)
         self._shaky_until = self._changed_at = _NEVER
@@ -65,14 +68,13 @@ class Health(Stateful):
         ]
         self._doubt(dead, sample + window)
         for name in frame.reasons:
-            self._bad.setdefault(name, {"from": sample, "time": frame.time, "reported": False})["last"] = (
-                sample
-            )
+            self._note_bad(name, frame)
         for name in self._bad.keys() - frame.reasons.keys():
             spell = self._bad[name]
             if spell["reported"]:
                 self._changed_at = max(self._changed_at, spell["last"])
-            if not spell["reported"] or sample - spell["last"] > 2 * window:
+            spell["back"] = True
+            if not spell["reported"] or sample - spell["last"] > spell.get("healing", _HEALING) * window:
                 del self._bad[name]
         news = [name for name in frame.unusable if not self._bad[name]["reported"]]
         if all(sample - self._bad[name]["from"] < self._patience(frame.reasons[name]) for name in news):
@@ -87,6 +89,17 @@ class Health(Stateful):
         ]
         message = f"Unusable since {clock_time(since)}: {'; '.join(by_reason)}."
         return Alert(frame.stream, sample, frame.time, "unusable", message, news, since)
+
+    def _note_bad(self, name: str, frame: Frame) -> None:
+        """A channel that keeps relapsing, as a valve's state does, is news again only if it stays bad."""
+        start = {"from": frame.sample, "time": frame.time}
+        spell = self._bad.setdefault(name, start | {"reported": False})
+        spell["last"] = frame.sample
+        if spell.pop("back", False):
+            spell |= start | {"healing": min(4 * spell.get("healing", _HEALING), _LONGEST_HEALING)}
+        elif "healing" in spell and frame.sample - spell["from"] > spell["healing"] * self._plan.window:
+            del spell["healing"]
+            spell["reported"] = False
 
     def _patience(self, reason: str) -> int:
         # Settling passes by itself, so it is news only if it never seems to end.

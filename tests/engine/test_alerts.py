@@ -73,6 +73,15 @@ def test_a_channel_that_goes_bad_and_returns_is_one_alert(band, value, reason):
     assert f"c ({reason})" in alert.message
 
 
+def test_a_channel_that_keeps_going_flat_is_no_news_until_it_stays_so():
+    values = noise(2000)
+    values[:, 2] = np.cumsum(np.random.default_rng(3).random(len(values)) < 0.002) % 2
+    values[150_000:, 2] = 0
+    *early, last = (alert for alert in alerts_of(values, band="none") if alert.metric == "unusable")
+    assert 1 <= len(early) <= 3 and early[-1].time < 300
+    assert last.since == pytest.approx(1505, abs=15) and last.time - last.since == pytest.approx(160, abs=1)
+
+
 @pytest.mark.parametrize("gap", [100, 100_000])
 def test_loss_is_one_alert_and_a_late_start_is_none(gap):
     engine = so.Engine(NAMES, 100, window=5, band="alpha")
