@@ -14,7 +14,7 @@ from streamopn.sources.selected import with_selection
 
 _MNE = (
     ".vhdr .ahdr .vmrk .eeg .fif .fif.gz .set .fdt .gdf .cnt .cdt .dap .rs3 .cef .mff .nxe .nedf .lay .ns3 "
-    ".sqd .con .ds .mefd .snirf .hdr .mat .bin"
+    ".sqd .con .ds .mefd .snirf .hdr .bin"
 )
 
 # From a scheme or a suffix to `module:function`, where the function takes (location, options).
@@ -29,7 +29,7 @@ OPENERS = {
     ".xdfz": "xdf:XdfSource",
     ".xdf.gz": "xdf:XdfSource",
     ".npy": "arrays:open_npy",
-    ".parquet": "tables.typed:open_parquet",
+    **dict.fromkeys((".parquet", ".pq"), "tables.typed:open_parquet"),
     **dict.fromkeys((".edf", ".bdf", ".rec"), "edf:EdfSource"),
     **dict.fromkeys(_MNE.split(), "mne_raw:open_mne_file"),
 }

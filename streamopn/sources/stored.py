@@ -9,6 +9,8 @@ from streamopn.model.stream import StreamInfo
 
 # Values in one block: enough to hide the cost of a call, and few enough to stay in the processor's cache.
 _BLOCK_VALUES = 250_000
+# Arrow's name for each suffix, which it would detect in lower case only.
+COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
 
 
 class UnknownRateError(SourceError):
@@ -30,7 +32,7 @@ def block_rows(channels: int) -> int:
 def stream_name(path: str) -> str:
     """A file's stem, also where it is compressed."""
     file = Path(path)
-    return Path(file.stem).stem if file.suffix.lower() in (".gz", ".bz2", ".zst") else file.stem
+    return Path(file.stem).stem if file.suffix.lower() in COMPRESSIONS else file.stem
 
 
 def rate_notes(given: float | None, stated: float) -> tuple[str, ...]:

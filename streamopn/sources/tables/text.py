@@ -11,7 +11,7 @@ import pyarrow as pa
 from streamopn.model.errors import SourceError
 from streamopn.model.limits import MAX_MESSAGE_BYTES
 from streamopn.model.source_options import SourceOptions
-from streamopn.sources.stored import reading, stream_name
+from streamopn.sources.stored import COMPRESSIONS, reading, stream_name
 from streamopn.sources.tables.delimited import DelimitedParser
 from streamopn.sources.tables.json_lines import JsonParser, looks_like_json
 from streamopn.sources.tables.stored import StoredTable
@@ -76,8 +76,8 @@ class TextTable:
 
 def open_text(path: str, options: SourceOptions) -> StoredTable:
     def pieces() -> Iterator[str]:
-        lines = Lines(path)
-        with reading(path, "a text table"), pa.input_stream(path) as file:
+        lines, compression = Lines(path), COMPRESSIONS.get(Path(path).suffix.lower())
+        with reading(path, "a text table"), pa.input_stream(path, compression) as file:
             while data := file.read(READ_BYTES):
                 yield lines.add(data)
         yield lines.add(b"")

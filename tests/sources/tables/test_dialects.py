@@ -89,6 +89,7 @@ def test_without_names(load, top):
 
 def test_compressed(load):
     assert load(gzip.compress(CLEAN.encode()), "t.csv.gz").info.name == "t"
+    assert load(gzip.compress(CLEAN.encode()), "U.CSV.GZ").info.name == "U"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
