@@ -73,7 +73,9 @@ class _Loop:
                 break
         # Before the end records, so that a run that was only stopped carries on without them.
         store.checkpoint()
-        yield self._deliver(monitor.stop())
+        early = stop.is_set() and not monitor.source.live and not self._all_ended()
+        notices = [Status("", "notice", "stopped before the end, so the results cover only a part")] * early
+        yield self._deliver([*monitor.stop(), *notices])
 
     def _all_ended(self) -> bool:
         return all(session.ended for session in reversed(self._monitor.sessions.values()))

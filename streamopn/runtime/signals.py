@@ -5,6 +5,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+# Windows has none.
+_HANGUP = getattr(signal, "SIGHUP", None)
 # Set while the main thread does something long that leaves nothing to flush.
 _abandonable = threading.local()
 
@@ -15,17 +17,22 @@ class _Abandoned(KeyboardInterrupt):
 
 @contextmanager
 def stop_on_signal() -> Iterator[threading.Event]:
-    """An event that Ctrl-C or SIGTERM sets. A second signal interrupts at once."""
+    """An event that Ctrl-C, SIGTERM or a closed terminal sets. A second signal interrupts at once."""
     stop = threading.Event()
 
-    def request_stop(*_: object) -> None:
-        if stop.is_set():
+    def request_stop(number: int, _: object) -> None:
+        # A terminal that closes may say so twice.
+        if stop.is_set() and number != _HANGUP:
             raise KeyboardInterrupt
         stop.set()
         if getattr(_abandonable, "now", False):
             raise _Abandoned
 
-    earlier = {number: signal.signal(number, request_stop) for number in (signal.SIGINT, signal.SIGTERM)}
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    # Under nohup it is ignored, and stays so.
+    if _HANGUP and signal.getsignal(_HANGUP) != signal.SIG_IGN:
+        numbers.append(_HANGUP)
+    earlier = {number: signal.signal(number, request_stop) for number in numbers}
     try:
         with suppress(_Abandoned):
             yield stop

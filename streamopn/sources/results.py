@@ -37,7 +37,7 @@ def read_records(path: Path) -> Iterator[Record]:
         raise SourceError(f"cannot read {error.filename or path}: {error.strerror or error}") from None
     except (ValueError, csv.Error) as error:
         raise SourceError(
-            f"{path} has changed since streamopn wrote it ({error}): use the original"
+            f"{path} was cut short, or has changed since streamopn wrote it ({error})"
         ) from None
 
 

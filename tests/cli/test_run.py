@@ -1,3 +1,4 @@
+import fcntl
 import os
 import pty
 import resource
@@ -5,6 +6,7 @@ import signal
 import socket
 import subprocess
 import sys
+import termios
 
 import pytest
 import zmq
@@ -95,6 +97,28 @@ def test_a_signal_flushes_the_outputs_and_exits(tmp_path, start, number, suffix)
     assert process.wait(20) == 0
     results = so.load(tmp_path / f"run.{suffix}")
     assert 0 <= results.end.received - results.frames[-1].sample < 125
+    assert "stopped before the end" in process.stderr.read()
+
+
+def test_a_terminal_that_closes_leaves_readable_files(tmp_path, start):
+    def take_terminal():
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)
+        fcntl.ioctl(1, termios.TIOCSCTTY, 0)
+
+    window, terminal = os.openpty()
+    options = {"stdout": terminal, "stderr": terminal, "start_new_session": True, "preexec_fn": take_terminal}
+    process = start("run", ENDLESS, "--out", tmp_path / "run.parquet", **options)
+    os.close(terminal)
+    with os.fdopen(window, "rb", buffering=0) as screen:
+        os.set_blocking(window, False)
+
+        def has_got_going():
+            screen.read(2**16)
+            return any(b"plv=0.9" in path.read_bytes() for path in tmp_path.glob("*.jsonl"))
+
+        wait_until(has_got_going)
+    process.wait(20)
+    assert len(so.load(tmp_path / "run.parquet")) > 0
 
 
 def test_a_closed_pipe_ends_the_run_with_readable_files(tmp_path, start):
