@@ -80,12 +80,12 @@ def pattern_codes(order: int, channels: int = 1) -> Ints:
 @functools.lru_cache(maxsize=32)
 def _layout(
     channels: int, order: int, groups: tuple[tuple[int, ...], ...]
-) -> tuple[int, int, Ints, tuple[int, ...]]:
+) -> tuple[int, int, Ints, int, tuple[int, ...]]:
     """The number of codes, then what `_join` needs. Narrower groups are padded in front with -1."""
     radix, widest = math.factorial(order), max(map(len, groups))
     members = [channel for group in groups for channel in (-1,) * (widest - len(group)) + group]
-    in_place = members == list(range(channels))
-    return radix**widest, channels, np.array([] if in_place else members, np.int64), (radix,) * widest
+    in_place = next((n for n, channel in enumerate(members) if channel != n), len(members)) // widest
+    return radix**widest, channels, np.array(members, np.int64), in_place, (radix,) * widest
 
 
 @kernel
@@ -209,21 +209,31 @@ def _fill_ties(codes: Codes, earlier: Codes, blank: int, filled: Codes) -> bool:
 
 @kernel
 def _join(
-    codes: Codes, latest: Codes, blank: int, channels: int, members: Ints, radices: tuple[int, ...]
+    codes: Codes,
+    latest: Codes,
+    blank: int,
+    channels: int,
+    members: Ints,
+    in_place: int,
+    radices: tuple[int, ...],
 ) -> Codes:
-    """Each group's code, linked if there is a `latest`. Without `members`, the groups lie side by side.
+    """Each group's code, linked if there is a `latest`. The first `in_place` groups lie side by side.
 
     A tuple's length is fixed when compiling, which lets the loop over a group vectorise.
     """
     width, radix, rows = len(radices), np.uint32(radices[0]), len(codes) // channels
-    groups = (len(members) or channels) // width
+    groups = len(members) // width
     joint = np.empty(rows * groups, np.uint32)
-    for n in range(0 if len(members) else len(joint)):
-        code = np.uint32(0)
-        for k in range(width):
-            code = np.uint32(code * radix + codes[n * width + k])
-        joint[n] = code
-    for group in range(len(members) // width):
+    # If such groups fill the rows, one row runs on into the next.
+    runs, length = (1, len(joint)) if in_place == groups and len(members) == channels else (rows, in_place)
+    for run in range(runs):
+        digits, out = codes[run * channels :], joint[run * groups :]
+        for n in range(length):
+            code = np.uint32(0)
+            for k in range(width):
+                code = np.uint32(code * radix + digits[np.uint64(n * width + k)])
+            out[n] = code
+    for group in range(in_place, groups):
         own = members[group * width :]
         for row in range(rows):
             code = np.uint32(0)
