@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -45,6 +46,10 @@ _DATE_OR_TIME = re.compile(
 )
 # As accountants and their software write them: (1.5) and 1.5-.
 _NEGATIVE = re.compile(r"^\((\d[^()]*)\)$|^(\d[^-]*)-$")
+# A quote that opens a cell, and one that closes it; an inch sign or a stray quote does not do both.
+_OPENS = re.compile(r'(?:^|[,;\t| ])"(?:[^"]|"")*$')
+_CLOSES = re.compile(r'(?:[^"]|"")*"(?:[,;\t| ]|$)')
+_LINES_IN_A_CELL = 8
 _THOUSANDS = re.compile(r"[+\-−]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -53,6 +58,27 @@ def split(line: str, separator: str) -> list[str]:
         line = line.replace("\t", " ").strip() if separator == BLANKS else line
         return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     return line.split(None if separator == BLANKS else separator)
+
+
+def join_quoted(lines: list[str]) -> list[str]:
+    """Mend rows with line breaks inside a quoted cell. Blank lines stand in for them, to keep the count."""
+    lines = list(lines)
+    unpaired = [n for n, line in enumerate(lines) if '"' in line and line.count('"') % 2]
+    for first, last in pairwise(unpaired):
+        if last - first < _LINES_IN_A_CELL and _share_a_cell(lines[first], lines[last]):
+            lines[first : last + 1] = [""] * (last - first) + [" ".join(lines[first : last + 1])]
+    return lines
+
+
+def _share_a_cell(first: str, last: str) -> bool:
+    opens, closes = _OPENS.search(first), _CLOSES.match(last)
+    if not (opens and closes and first.count('"') % 2) or is_comment(first):
+        return False
+    # Two whole rows with a ditto mark each have their quotes in the same column.
+    before = [
+        sum(map(start.count, ",;\t|")) for start in (first[: opens.start() + 1], closes[0].rstrip(",;\t| "))
+    ]
+    return not before[0] == before[1] > 0
 
 
 def is_comment(line: str) -> bool:

@@ -16,6 +16,7 @@ from streamopn.sources.tables.cells import (
     NO_SEPARATOR,
     decimals,
     is_comment,
+    join_quoted,
     read_numbers,
     sort_of,
     split,
@@ -106,7 +107,7 @@ class DelimitedParser:
         dialect, names, width = self._dialect, self.heading.names, len(self._is_number)
         rows, numbers, unread = Rows(0, {}), [], []
         kept: list[str] = []
-        lines = text.split("\n")
+        lines = join_quoted(text.split("\n"))
         for number, line in enumerate(lines, first):
             cells = split(line.replace(NO_SEPARATOR, " "), dialect.separator)
             if not any(map(str.strip, cells)) and (width > 1 or '""' not in line):

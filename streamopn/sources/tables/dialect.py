@@ -11,6 +11,7 @@ from streamopn.sources.tables.cells import (
     decimal_mark,
     decimals,
     is_comment,
+    join_quoted,
     may_be_thousands,
     sort_of,
     split,
@@ -42,7 +43,7 @@ def sniff(name: str, lines: list[str], decimal: str | None) -> Dialect:
     >>> found.separator, found.heading.names, found.skip, found.marks
     (';', ['time', 'flow'], 2, [',', ','])
     """
-    lines = _join_quoted(lines)
+    lines = join_quoted(lines)
     filled = [n for n, line in enumerate(lines) if line.strip(' \t,;|"') and not is_comment(line)]
     separator = _separator(name, [lines[n] for n in filled], decimal)
     rows = {n: split(lines[n], separator) for n in filled}
@@ -73,15 +74,6 @@ def sniff(name: str, lines: list[str], decimal: str | None) -> Dialect:
         always[-1] + 1 if always else 1,
         min(map(decimals, ends)) if len(ends) >= 4 else 0,
     )
-
-
-def _join_quoted(lines: list[str]) -> list[str]:
-    """Mend a header with a line break inside a quoted name, keeping the count of lines."""
-    lines = list(lines)
-    for n in range(len(lines) - 1):
-        if lines[n].count('"') % 2 and '"' in lines[n + 1] and not is_comment(lines[n]):
-            lines[n : n + 2] = "", f"{lines[n]} {lines[n + 1]}"
-    return lines
 
 
 def _body(rows: list[list[str]]) -> list[list[str]]:

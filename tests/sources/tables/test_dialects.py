@@ -217,3 +217,12 @@ def test_day_or_month_first(load):
         load(dated("%d/%m/%Y %H:%M:%S", noon))
     assert load(dated("%d/%m/%Y %H:%M:%S", noon), dates="dmy").times[0] == noon.timestamp()
     assert load(dated("%m/%d/%Y %H:%M:%S", midnight)).times[0] == midnight.timestamp()
+
+
+@pytest.mark.parametrize(
+    "notes", [['"pump\noff"'], ['"a, b\n\n""c"""', '"d\ne"'], ['5" pipe', '6" pipe'], ["same", '"', '"']]
+)
+def test_no_row_is_lost_to_line_breaks_or_quotes_in_a_note(load, notes):
+    cells = ["note", *["fine"] * 9, *notes, *["fine"] * len(VALUES)]
+    found = load("".join(f"{row},{cell}\n" for row, cell in zip(CLEAN.split(), cells, strict=False)))
+    assert np.array_equal(found.values, VALUES) and not found.rejected
