@@ -73,7 +73,9 @@ class Job(Struct, frozen=True):
     def is_live(self) -> bool:
         if "://" in self.location:
             return not self.location.lower().startswith("sim://")
-        return self.location == "-" or (isinstance(self.source, str | Path) and Path(self.location).is_fifo())
+        # Not the location: resolved, /dev/fd/63 is a name that no file has.
+        is_pipe = isinstance(self.source, str | Path) and Path(self.source).expanduser().is_fifo()
+        return is_pipe or self.location == "-"
 
     def baseline(self) -> Iterable[Record] | None:
         """The earlier run's records, anew for each stream that asks."""

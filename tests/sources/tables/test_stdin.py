@@ -9,6 +9,7 @@ import pytest
 
 from streamopn.model.source_options import SourceOptions
 from streamopn.model.stream import Block, Position
+from streamopn.runtime.job import Job
 from streamopn.sources.catalog import open_source
 from tests.sources.reading import gathered
 from tests.support import cli, parse
@@ -71,3 +72,10 @@ def test_a_signal_ends_a_run_that_waits_for_input(start):
     run.send_signal(signal.SIGTERM)
     assert parse(run.stdout.read())[-1]["type"] == "end"
     os.close(reader), os.close(writer)
+
+
+@needs_fifo
+def test_a_pipe_that_a_shell_substitutes_is_live():
+    reading, writing = os.pipe()
+    with os.fdopen(reading), os.fdopen(writing, "w"):
+        assert Job.of(f"/dev/fd/{reading}", {}).is_live
