@@ -7,12 +7,12 @@ import numpy as np
 from streamopn.engine.metrics import Metrics
 from streamopn.engine.stage import Plan
 from streamopn.model.errors import InputError
+from streamopn.model.options import NUMBER
 from streamopn.model.records import Alert, Frame, Header
 from streamopn.model.state import Stateful
 from streamopn.model.text import clock_time, listing
 
-_NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
-_RULE = re.compile(rf"(.+?)\s*([<>]=?)\s*([-+]?{_NUMBER})(?:\s+for\s+({_NUMBER})\s*s?)?", re.IGNORECASE)
+_RULE = re.compile(rf"(.+?)\s*([<>]=?)\s*([-+]?{NUMBER})(?:\s+for\s+({NUMBER})\s*s?)?", re.IGNORECASE)
 _TESTS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
 
 

@@ -13,7 +13,7 @@ from msgspec import Meta, Struct
 
 from streamopn.model.errors import InputError
 
-NUMBER = r"\s*((?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,3})?)\s*"
+NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,3})?"
 # By an option's metavar: what each unit that may follow its number is worth.
 _UNITS = {
     "S": {"s": "1", "sec": "1", "ms": "0.001", "min": "60", "h": "3600"},
@@ -131,7 +131,9 @@ def _takes_floats(kind: Any) -> bool:
 
 def _amount(value: Any, units: dict[str, str]) -> Any:
     """Text such as .5, 100ms or 2 kHz as a number. Decimals keep 100ms exactly what 0.1 is."""
-    found = re.fullmatch(rf"([-+]?){NUMBER}([a-z]*)", lower(value)) if isinstance(value, str) else None
+    found = (
+        re.fullmatch(rf"([-+]?)\s*({NUMBER})\s*([a-z]*)", lower(value)) if isinstance(value, str) else None
+    )
     if not (found and found[3] in units and len(found[2]) < 40):
         return value
     return float(Decimal(found[1] + found[2]) * Decimal(units[found[3]]))

@@ -110,7 +110,11 @@ def series_of(header: Header) -> list[Series]:
 
 
 def mean_of(values: list[float]) -> float:
-    """The mean of the values that are defined."""
+    """The mean of the values that are defined.
+
+    >>> mean_of([1, math.nan, 3]), mean_of([])
+    (2.0, nan)
+    """
     total = sum(values)
     if total != total:
         values = [value for value in values if value == value]

@@ -29,7 +29,7 @@ def parse_bands(value: Any) -> list[Any]:
             bands.append(item)
         elif str(item) in BANDS:
             bands.append(BANDS[item])
-        elif edges := re.fullmatch(f"{NUMBER}[-–:]{NUMBER}(?:hz)?", str(item)):
+        elif edges := re.fullmatch(rf"({NUMBER})\s*[-–:]\s*({NUMBER})\s*(?:hz)?", str(item)):
             bands.append([float(edge) for edge in edges.groups()])
         elif item != "none":
             raise InputError(f"band cannot be {item!r}: give LOW-HIGH in Hz, {', '.join(BANDS)} or none")

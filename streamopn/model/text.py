@@ -68,13 +68,22 @@ def clock_time(time: float) -> str:
     return f"{round(time, 2):,.10g} s"
 
 
+def rounded(value: float) -> str:
+    """Four figures, without an exponent.
+
+    >>> rounded(0.955873), rounded(123456)
+    ('0.9559', '123,500')
+    """
+    return f"{float(f'{value:.4g}'):,.15g}"
+
+
 def span(seconds: float) -> str:
     """A length of time, to four digits.
 
     >>> span(89999.3), span(0.5)
     ('90,000 s', '0.5 s')
     """
-    return f"{float(f'{seconds:.4g}'):,.10g} s"
+    return f"{rounded(seconds)} s"
 
 
 def listing(names: Sequence[str], most: int = 6) -> str:

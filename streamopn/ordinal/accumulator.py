@@ -48,6 +48,7 @@ class Tallies(Stateful):
         emptying = min(count, max(tally.window or 0 for tally in self._tallies))
         for tally in self._tallies:
             tally.interrupt()
+        # Real pieces, since a broadcast one would have a kernel compiled for it in mid-stream.
         for row in range(0, emptying, self._tape.piece_rows):
             self.add(np.full((min(emptying - row, self._tape.piece_rows), self._channels), np.nan))
         for tally in self._tallies:

@@ -9,7 +9,6 @@ import numpy as np
 from streamopn.model.arrays import Floats
 from streamopn.model.errors import InputError
 from streamopn.model.settings import MAINS, Band, Settings, band_name
-from streamopn.model.stream import as_rate
 from streamopn.phase import chain
 
 _NOTCH_QUALITY = 10
@@ -32,7 +31,6 @@ def checked(
     rate: float, band: Any, notch: Any, reference: str | None
 ) -> tuple[Band, tuple[float, ...], bool]:
     """The band's edges, the notches that apply, and whether to take the average reference."""
-    as_rate(rate)
     settings = Settings.of({"band": band, "notch": notch, "reference": reference})
     if len(settings.band or ()) != 1:
         raise InputError(f"band must be one band, such as 'alpha' or (8, 12), not {band!r}")

@@ -140,8 +140,8 @@ def analyse(task: Task) -> Outcome:
 
 
 def _expanded(file: str) -> list[str]:
-    # Not every shell expands wildcards.
     file = home_path(file)
+    # Not every shell expands wildcards.
     return [file] if Path(file).exists() else sorted(glob.glob(file)) or [file]  # noqa: PTH207
 
 

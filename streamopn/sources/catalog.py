@@ -24,7 +24,7 @@ OPENERS = {
     "tcp://": "zeromq:open_socket",
     "ipc://": "zeromq:open_socket",
     "lsl://": "lsl:LslSource",
-    ".mcap": "recording:open_recording",
+    ".mcap": "recording:RecordingSource",
     ".xdf": "xdf:XdfSource",
     ".xdfz": "xdf:XdfSource",
     ".xdf.gz": "xdf:XdfSource",

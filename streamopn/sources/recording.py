@@ -197,7 +197,3 @@ class Reading:
             yield Rejected(item.stream, item.reason, item.count)
         elif isinstance(item, _Item):
             yield item
-
-
-def open_recording(path: str, options: SourceOptions) -> Source:
-    return RecordingSource(path, options)

@@ -1,21 +1,12 @@
 """How each stream stands now: what the terminal and the overview of many streams show."""
 
 import math
-from collections.abc import Iterable
 
 from streamopn.model.records import Alert, End, Frame, Header, Record, Status
+from streamopn.model.series import mean_of
+from streamopn.model.text import rounded
 
 LATELY_WINDOWS = 20
-
-
-def mean(values: Iterable[float]) -> float:
-    """The mean of the values that are defined.
-
-    >>> mean([1, math.nan, 3]), mean([])
-    (2.0, nan)
-    """
-    defined = [value for value in values if value == value]
-    return sum(defined) / len(defined) if defined else math.nan
 
 
 def number(value: float, digits: int = 2) -> str:
@@ -30,15 +21,6 @@ def counted(count: int, noun: str) -> str:
     ('1 alert', '1,200 alerts')
     """
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def rounded(value: float) -> str:
-    """Four figures, without an exponent.
-
-    >>> rounded(0.955873), rounded(123456)
-    ('0.9559', '123,500')
-    """
-    return f"{float(f'{value:.4g}'):,.15g}"
 
 
 def faults(frame: Frame) -> list[str]:
@@ -98,7 +80,7 @@ class Latest:
         if self.frame is None:
             return math.nan, math.nan, 0
         bands = self.frame.sync
-        return mean(self.frame.h_t), *(
+        return mean_of(self.frame.h_t), *(
             (bands[0].mean_plv, len(bands[0].clusters)) if bands else (math.nan, 0)
         )
 

@@ -9,9 +9,10 @@ from rich.table import Table
 from rich.text import Text
 
 from streamopn.model.records import Alert, BandFrame, Frame, Header, Marker, Record
+from streamopn.model.series import mean_of
 from streamopn.model.settings import band_name
 from streamopn.model.text import clock_time, listing, printable
-from streamopn.view.latest import Latest, counted, faults, mean, number
+from streamopn.view.latest import Latest, counted, faults, number
 from streamopn.view.screen import Screen
 from streamopn.view.sparkline import Trend, sparkline
 
@@ -31,7 +32,7 @@ def _line(*parts: str | tuple[str, str]) -> Text:
 
 
 def _values(frame: Frame) -> tuple[float, ...]:
-    return mean(frame.h_o), mean(frame.h_t), *(band.mean_plv for band in frame.sync)
+    return mean_of(frame.h_o), mean_of(frame.h_t), *(band.mean_plv for band in frame.sync)
 
 
 def _clusters(band: BandFrame, room: int) -> Iterator[Text]:

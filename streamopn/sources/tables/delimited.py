@@ -60,7 +60,7 @@ class DelimitedParser:
                     and self._starts_well(table["0"], text)
                     and not (table["0"].null_count and empty_row in b"\n" + clean)
                 ):
-                    return Rows(len(table), {n: self._cells(table, n) for n in columns}, lines=len(table))
+                    return Rows(len(table), {n: self._cells(table, n) for n in columns})
         return self._parse_with_care(text, line, columns)
 
     def _starts_well(self, cells: pa.ChunkedArray, text: str) -> bool:

@@ -39,8 +39,6 @@ class Rows:
     # Why lines were left out, one entry a line; and what else the user should hear.
     rejected: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
-    # How many lines of text they took, if the parser counted them.
-    lines: int | None = None
 
 
 def no_rows(name: str) -> SourceError:

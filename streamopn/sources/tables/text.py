@@ -66,10 +66,10 @@ class TextTable:
             raise SourceError(f"{name} is not a table, but a web page or XML: download or export it again")
         decimal = {"point": ".", "comma": ",", None: None}[options.decimal]
         self._parser = (JsonParser if looks_like_json(lines) else DelimitedParser)(name, lines, decimal)
-        self.heading, self.skip = self._parser.heading, self._parser.skip
+        self.heading = self._parser.heading
 
     def parse(self, text: str, lines_before: int, wanted: Sequence[int] | None) -> Rows:
-        skip = max(self.skip - lines_before, 0)
+        skip = max(self._parser.skip - lines_before, 0)
         text = "".join(text.split("\n", skip)[skip:]) if skip else text
         return self._parser.parse(text, lines_before + skip + 1, wanted) if text else Rows(0, {})
 
@@ -85,8 +85,8 @@ def open_text(path: str, options: SourceOptions) -> StoredTable:
     def read(wanted: Sequence[int] | None) -> Iterator[Rows]:
         before = 0
         for text in pieces():
-            yield (rows := table.parse(text, before, wanted))
-            before += rows.lines if before >= table.skip and rows.lines else text.count("\n")
+            yield table.parse(text, before, wanted)
+            before += text.count("\n")
 
     head = ""
     for text in pieces():

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 
 from streamopn.model.records import Gap
-from streamopn.model.text import clock_time
+from streamopn.model.text import clock_time, rounded
 from streamopn.view.history import History, Run
-from streamopn.view.latest import counted, rounded
+from streamopn.view.latest import counted
 from streamopn.view.page import style
 from streamopn.view.page.panel import Changes, Choice, Layer, Panel, fill, html, key, text
 

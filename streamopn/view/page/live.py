@@ -8,8 +8,8 @@ from bokeh.document import Document
 from bokeh.events import DocumentReady
 from bokeh.models import Toggle
 
+from streamopn.model.text import rounded
 from streamopn.view.following import Following
-from streamopn.view.latest import rounded
 from streamopn.view.page import style
 from streamopn.view.page.board import ALL_STREAMS, Board, apply, fact
 from streamopn.view.page.panel import Changes, Choice, text
